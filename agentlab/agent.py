@@ -93,6 +93,7 @@ class Agent:
             return journal.stop(*flag.why() or ("cancelled", ""))
         except openai.OpenAIError as error:
             explanation = faults.explain(error, self._client)
+            faults.hide_key(error, self._client)
             raise AgentError(explanation, journal.stop("error", explanation)) from error
         except BrokenSchema as error:
             raise AgentError(str(error), journal.stop("error", str(error))) from None

@@ -6,6 +6,7 @@ import openai
 
 from agentlab.text import shorten, visible
 
+NO_KEY = "not-needed"  # what a client is given where there is no key, since the SDK refuses to go without
 CURES = {
     400: "Check that the model and the server support tool calls and the request options that you set.",
     401: "The key was refused. Check the client's api_key, or OPENAI_API_KEY.",
@@ -20,6 +21,7 @@ TOO_LONG = re.compile(
     r"(prompt|input|context|messages?) (is |was )?too (long|large)|(prompt|input) (length|token count).{0,20} exceed",
     re.IGNORECASE,
 )
+REFUSED = "The key was refused. The server's own words are left out, since they may quote it."
 SHORTEN = (
     "It is too long for the model's context. Set Agent(max_context_tokens=...) to well under the model's "
     "limit, or lower it if it is set."
@@ -44,8 +46,17 @@ def without_key(text: str, client: openai.OpenAI) -> str:
     return text
 
 
+def hide_key(error: BaseException | None, client: openai.OpenAI) -> None:
+    """Take the key out of an error and its causes, since a traceback prints them all."""
+    while error:
+        if getattr(error, "status_code", None) in (401, 403):
+            error.args = (REFUSED,)
+        error.args = tuple(without_key(arg, client) if isinstance(arg, str) else arg for arg in error.args)
+        error = error.__cause__
+
+
 def explain(error: openai.OpenAIError, client: openai.OpenAI) -> str:
-    server = f"The server at {address(client)}"
+    server = "The server" if client.base_url.host.endswith(".invalid") else f"The server at {address(client)}"
     said = visible(shorten(without_key(str(error), client), 500))
     if isinstance(error, openai.APITimeoutError):
         return f"{server} did not answer in time. Check its load, or raise the client's timeout."
@@ -58,6 +69,8 @@ def explain(error: openai.OpenAIError, client: openai.OpenAI) -> str:
     if isinstance(error, openai.APIStatusError):
         if error.status_code in (401, 403):
             said = ""  # such a refusal often quotes a part of the key
+            if client.api_key == NO_KEY:
+                return f"{server} wants a key, and no key is set. Set OPENAI_API_KEY."
         cure = CURES.get(error.status_code, "Try again later, or look at the server's log.")
         return f"{server} answered with status {error.status_code}. {cure}\n{said}".rstrip()
     if isinstance(error, BadReply | openai.APIError):

@@ -66,3 +66,7 @@ class AgentError(Exception):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of two tracebacks through the SDK, which would bury the cause and the cure.
+        return [f"AgentError: {self}"]

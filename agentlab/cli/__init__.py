@@ -3,17 +3,15 @@
 import argparse
 import contextlib
 import io
-import os
 import signal
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from agentlab import AgentError
-from agentlab.cli import ask, authoring, doctor, evaluate, lab
-from agentlab.course import local
+from agentlab.cli import ask, authoring, doctor, evaluate, lab, local
 from agentlab.course.errors import CourseError
-from agentlab.course.sources import DEFAULT_MODEL
+from agentlab.course.local.llama import CONTEXT
+from agentlab.course.local.model import DOWNLOAD_SIZE, NAME
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -22,14 +20,14 @@ def main(argv: list[str] | None = None) -> int:
     if rest and args.command != "lab":
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     args.jupyter_options = rest
-    if "local" in args and not args.local and (args.model or args.as_published):
-        parser.error("--model and --as-published go with --local. To name a hosted model, set AGENTLAB_MODEL.")
+    if "local" in args and not args.local and (args.model or args.as_published or args.context):
+        parser.error("--model, --as-published and --context go with --local. For a hosted model, set AGENTLAB_MODEL.")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a console may lack some character that a model writes
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up on `kill` as on Ctrl-C
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up on `kill` as on Ctrl-C
     try:
-        with _model(args) if getattr(args, "local", False) else contextlib.nullcontext():
+        with local.as_the_endpoint(args) if getattr(args, "local", False) else contextlib.nullcontext():
             return int(args.run(args))
     except (CourseError, AgentError, OSError) as error:
         print(f"agentlab: {error}", file=sys.stderr)
@@ -37,27 +35,14 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nStopped.", file=sys.stderr)
         return 0 if args.command == "serve" else 130
-
-
-@contextlib.contextmanager
-def _model(args: argparse.Namespace) -> Iterator[None]:
-    with local.serve(args.model or DEFAULT_MODEL, as_published=args.as_published) as server:
-        os.environ.update(server.settings)
-        os.environ[local.NAME] = f"{server.url} {server.origin}"
-        yield
-
-
-def _serve(args: argparse.Namespace) -> int:
-    with local.serve(args.model or DEFAULT_MODEL, as_published=args.as_published, port=args.port) as server:
-        print("Serving until you press Ctrl-C. To use it from another terminal, set:\n")
-        for name, value in server.settings.items():
-            print(f'  $env:{name}="{value}"' if os.name == "nt" else f'  export {name}="{value}"')
-        raise CourseError(f"The model's server ended by itself, with status {server.process.wait()}.")
+    finally:
+        signal.signal(signal.SIGTERM, before or signal.SIG_DFL)  # %run -m agentlab runs this inside a kernel
 
 
 def _parser() -> argparse.ArgumentParser:
     model = argparse.ArgumentParser(add_help=False)
-    model.add_argument("--model", help=f"a Hugging Face model or a folder to serve (default: {DEFAULT_MODEL})")
+    model.add_argument("--model", help=f"a GGUF file, a Hugging Face model or a folder (default: {NAME})")
+    model.add_argument("--context", type=int, help=f"tokens that llama.cpp holds at once (default: {CONTEXT})")
     model.add_argument("--as-published", action="store_true", help="serve it unchanged: Granite's calls stay text")
     live = argparse.ArgumentParser(add_help=False, parents=[model])
     live.add_argument("--local", action="store_true", help="start a model on this computer and use it live")
@@ -82,13 +67,16 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("init", lab.init, "Copy the course into a folder. Nothing is overwritten.")
     sub.add_argument("folder", type=Path, metavar="DIR")
 
+    sub = command("download", local.download, f"Fetch the local model, once ({DOWNLOAD_SIZE}).")
+    sub.add_argument("--from", dest="handed", type=Path, metavar="FILE", help="copy the finished file: no network")
+
     sub = command("ask", ask.ask, "Put a question to the five-tool agent.", live)
     sub.add_argument("question", nargs="+", metavar="QUESTION")
     sub.add_argument("--workspace", type=Path, help="the file tools' folder (default: this one; temporary if recorded)")
     sub.add_argument("--database", help="an SQLite file or a mysql:// URL (default: the sample shop)")
     sub.add_argument("--live-weather", action="store_true", help="ask Open-Meteo (default: sample data)")
 
-    sub = command("serve", _serve, "Serve a model on this computer until Ctrl-C.", model)
+    sub = command("serve", local.serve, "Serve a model on this computer until Ctrl-C.", model)
     sub.add_argument("--port", type=int, default=8000, help="on 127.0.0.1; 0 is any free port (default: 8000)")
 
     sub = command("doctor", doctor.doctor, "Check where replies come from and whether tool calls work.", live)

@@ -4,10 +4,12 @@ import argparse
 import itertools
 from pathlib import Path
 
+import openai
+
 from agentlab import Agent, AgentError, trace
 from agentlab.asking import InputApprover
 from agentlab.cli.printing import Printer
-from agentlab.course import NotRecorded, scratch_folder, sources
+from agentlab.course import endpoint, fallthrough, in_notebook, scratch_folder, sources
 from agentlab.course.errors import CourseError
 from agentlab.text import visible
 from agentlab.toolbox import standard_tools
@@ -25,11 +27,13 @@ RECORDED_QUESTIONS = [
 def ask(args: argparse.Namespace) -> int:
     question = " ".join(args.question).strip()
     source = sources.choose("ask")
-    print(f"Source: {source.description}")
-    go_live = 'To ask a live model, run this in the checkout:\n  pip install ".[local]" && agentlab ask --local "..."'
     if not source.live and question not in RECORDED_QUESTIONS:
-        listed = "".join(f'  agentlab ask "{recorded}"\n' for recorded in RECORDED_QUESTIONS)
-        raise CourseError(f"That question was not recorded. These were:\n{listed}{go_live}")
+        if not fallthrough.can_go_live():
+            listed = "".join(f'  agentlab ask "{recorded}"\n' for recorded in RECORDED_QUESTIONS)
+            raise CourseError(f"That question was not recorded. These were:\n{listed}{fallthrough.how_to_go_live()}")
+        source = sources.Source(fallthrough.one_source(source.client, live=True), source.model, fallthrough.LIVE, True)
+        in_notebook.cell.is_live = True  # the next line is its label
+    print(f"Source: {source.description}")
     # A recorded model cannot react to what is in your folder, so it gets an empty one.
     workspace = args.workspace or (Path.cwd() if source.live else scratch_folder())
     print(f"Workspace: {workspace if args.workspace or source.live else 'a temporary folder'}\n")
@@ -41,10 +45,10 @@ def ask(args: argparse.Namespace) -> int:
     try:
         run = agent.run(question)
     except AgentError as error:
-        if isinstance(error.__cause__, NotRecorded):
-            raise CourseError(f"{error.__cause__.args[0]}\n{go_live}") from None
+        if isinstance(error.__cause__, openai.APIError):
+            raise CourseError(endpoint.explain(error.__cause__, source.client)) from None
         raise
-    print(visible(trace.title(source.model, run.events)))
+    print(visible(trace.title(run.model, run.events)))
     if run.stop_reason != "answered":
         raise CourseError(f"Stopped ({run.stop_reason}): {trace.STOPS[run.stop_reason]}.")
     return 0

@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from agentlab.cli import ask, doctor
-from agentlab.course import folders, local, recorder, sources
+from agentlab.course import fallthrough, folders, recorder, sources
 from agentlab.course.errors import CourseError
+from agentlab.course.local import serving
 from agentlab.toolbox.files import replace_file
 
 COMMANDS: dict[str, Callable[[], object]] = {
@@ -33,7 +34,8 @@ def record(args: argparse.Namespace) -> int:
         servers = {}
         for setup in setups:
             model, as_published = sources.SETUPS[setup]
-            server = stack.enter_context(local.serve(model, as_published=as_published))
+            # On the server that made the other recordings, so that --reuse keeps their replies.
+            server = stack.enter_context(serving.serve(model, as_published=as_published, use_llama=False))
             servers[setup] = {"url": server.url, "origin": asdict(server.origin)}
         for name in chosen:
             print(f"Recording {name}")
@@ -59,6 +61,7 @@ def refresh(args: argparse.Namespace) -> int:
     import nbformat
 
     os.environ.pop("AGENTLAB_MODEL", None)
+    os.environ[fallthrough.RECORDED_ONLY] = "1"
     for name in _choose(args, also=[]):
         print(f"Running {name}")
         file = args.folder / f"{name}.ipynb"

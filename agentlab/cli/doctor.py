@@ -2,12 +2,14 @@
 
 import argparse
 import os
+import time
 
 import openai
 
 from agentlab import arguments, faults, wire
-from agentlab.course import sources
+from agentlab.course import endpoint, fallthrough, in_notebook, sources
 from agentlab.course.errors import CourseError
+from agentlab.course.local import llama, model
 from agentlab.endpoint import Endpoint
 from agentlab.events import ToolCall
 from agentlab.text import shorten, visible
@@ -43,10 +45,12 @@ def doctor(args: argparse.Namespace) -> int:
     except CourseError as error:
         return _fail("Source", str(error))
     _ok("Source", source.description)
+    if options := endpoint.OPTIONS_OF.get(source.client):
+        _ok("Options", visible(", ".join(options)))
     try:
         reply = probe(source, args.timeout)
     except openai.OpenAIError as error:
-        return _fail("Endpoint", faults.explain(error, source.client))
+        return _fail("Endpoint", _explain(error, source, args.timeout))
     _ok("Endpoint", "answers" if source.live else "none is used, and the recording replays")
     if reply.cut_off:
         return _fail("Tool calls", f"the reply was cut off ({reply.cut_off}). Check the server's limits on output.")
@@ -57,11 +61,35 @@ def doctor(args: argparse.Namespace) -> int:
         as_text = "get_weather" in reply.text and any(mark in reply.text for mark in "{(<")
         return _fail("Tool calls", f"not native. The reply was: {said!r}\n{TEXT_CURE if as_text else NO_CALL_CURE}")
     _ok("Tool calls", "native")
-    if not source.live:
-        if os.environ.get("OPENAI_API_KEY") or os.environ.get("OPENAI_BASE_URL"):
-            print("\nYour OPENAI_ settings are not used until AGENTLAB_MODEL is set.")
-        print("\nTo go live, pass --local, or set AGENTLAB_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY.")
+    if source.live:
+        return 0
+    status = _local_model(source, args.timeout)
+    if any(map(os.environ.get, ("OPENAI_API_KEY", "OPENAI_BASE_URL", endpoint.OPTIONS))):
+        print("\nYour settings for an endpoint are not used until AGENTLAB_MODEL is set.")
+    return status
+
+
+def _local_model(recorded: sources.Source, timeout: float) -> int:
+    """The course works without it, so only one that is there and does not answer is a failure."""
+    if obstacle := llama.obstacle():
+        print(f"none  Local model: {obstacle}\n      {llama.INSTEAD}")
+    elif not model.is_downloaded():
+        print(f"none  Local model: not downloaded. To get it ({model.DOWNLOAD_SIZE}), run: agentlab download")
+    else:
+        local = sources.Source(fallthrough.one_source(recorded.client, live=True), recorded.model, fallthrough.LIVE)
+        in_notebook.cell.is_live, start = True, time.monotonic()  # the finding is its label
+        try:
+            probe(local, timeout)
+        except openai.OpenAIError as error:
+            return _fail("Local model", _explain(error, local, timeout))
+        _ok("Local model", f"answered in {time.monotonic() - start:.1f} s, from {model.file()}")
     return 0
+
+
+def _explain(error: openai.OpenAIError, source: sources.Source, timeout: float) -> str:
+    if isinstance(error, openai.APITimeoutError):
+        return f"no answer in time. If the server is only slow, allow more than {timeout:g} s with --timeout."
+    return endpoint.explain(error, source.client)
 
 
 def _usable(call: ToolCall) -> bool:

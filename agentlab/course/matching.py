@@ -4,10 +4,11 @@ import contextlib
 import json
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from agentlab.course.offline import Json
-from agentlab.text import visible
+from agentlab.text import shorten, visible
 
 Meaning = dict[str, str]  # a path such as messages[0].content -> the value there, as JSON
 
@@ -52,19 +53,29 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
         yield path, json.dumps(int(value) if whole else value, ensure_ascii=False)
 
 
-def first_difference(sent: Meaning, recorded: Iterable[Meaning]) -> str:
-    """Describe how `sent` departs from the most similar of the recorded requests."""
+@dataclass(frozen=True)
+class Difference:
+    path: str
+    sent: str
+    recorded: str
+
+    def __str__(self) -> str:
+        start = max(0, len(os.path.commonprefix([self.sent, self.recorded])) - 40)
+        return (
+            f"It first differs from the nearest recording at {self.path}:\n"
+            f"  sent:      {_window(self.sent, start)}\n"
+            f"  recorded:  {_window(self.recorded, start)}"
+        )
+
+
+def first_difference(sent: Meaning, recorded: Iterable[Meaning]) -> Difference | None:
+    """How `sent` departs from the most similar of the recorded requests."""
     nearest = min(recorded, key=lambda other: _distance(sent, other), default=None)
     if nearest is None:
-        return "The recording is empty."
+        return None
     path = next(path for path in sent | nearest if sent.get(path) != nearest.get(path))
-    yours, theirs = sent.get(path, "(nothing)"), nearest.get(path, "(nothing)")
-    start = max(0, len(os.path.commonprefix([yours, theirs])) - 40)
-    return (
-        f"It first differs from the nearest recording at {visible(path)}:\n"
-        f"  sent:      {_window(yours, start)}\n"
-        f"  recorded:  {_window(theirs, start)}"
-    )
+    shown = visible(shorten(path, 120)).replace("\n", "\\n")
+    return Difference(shown, sent.get(path, "(nothing)"), nearest.get(path, "(nothing)"))
 
 
 def _distance(one: Meaning, other: Meaning) -> float:

@@ -12,29 +12,40 @@ from typing import Any
 import httpx2
 import openai
 
+from agentlab.faults import NO_KEY
+
 Json = dict[str, Any]
 Responder = Callable[[Json], Json | list[Json]]  # a request's body -> a completion, or the chunks of a stream
+HOST = "offline.invalid"
 TRANSPORTS: weakref.WeakKeyDictionary[openai.OpenAI, httpx2.MockTransport] = weakref.WeakKeyDictionary()
 
 
 def client_for(respond: Responder) -> openai.OpenAI:
     def handle(request: httpx2.Request) -> httpx2.Response:
-        if not request.url.path.endswith("/chat/completions"):
-            return _refusal(404, "Recorded and scripted sources answer chat completions only.")
-        body = json.loads(request.content)
-        if problem := malformed(body):
-            return _refusal(400, problem)
-        reply = respond(body)
-        if isinstance(reply, dict):
-            return httpx2.Response(200, text=json.dumps(reply), headers={"content-type": "application/json"})
-        events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in reply) + "data: [DONE]\n\n"
-        return httpx2.Response(200, text=events, headers={"content-type": "text/event-stream"})
+        return refusal(request) or as_response(respond(json.loads(request.content)))
 
-    transport = httpx2.MockTransport(handle)
+    return client_on(httpx2.MockTransport(handle))
+
+
+def client_on(transport: httpx2.MockTransport) -> openai.OpenAI:
     http = openai.DefaultHttpx2Client(transport=transport)
-    client = openai.OpenAI(base_url="http://offline.invalid/v1", api_key="not-needed", http_client=http, max_retries=0)
+    client = openai.OpenAI(base_url=f"http://{HOST}/v1", api_key=NO_KEY, http_client=http, max_retries=0)
     TRANSPORTS[client] = transport
     return client
+
+
+def as_response(reply: Json | list[Json]) -> httpx2.Response:
+    if isinstance(reply, dict):
+        return httpx2.Response(200, text=json.dumps(reply), headers={"content-type": "application/json"})
+    events = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in reply) + "data: [DONE]\n\n"
+    return httpx2.Response(200, text=events, headers={"content-type": "text/event-stream"})
+
+
+def refusal(request: httpx2.Request) -> httpx2.Response | None:
+    if not request.url.path.endswith("/chat/completions"):
+        return _refusal(404, "Recorded and scripted sources answer chat completions only.")
+    problem = malformed(json.loads(request.content))
+    return _refusal(400, problem) if problem else None
 
 
 def _refusal(status: int, message: str) -> httpx2.Response:

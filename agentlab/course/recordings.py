@@ -7,12 +7,11 @@ from pathlib import Path
 import openai
 
 from agentlab.course.errors import CourseError
-from agentlab.course.matching import first_difference, meaning
+from agentlab.course.matching import Difference, first_difference, meaning
 from agentlab.course.offline import Json
 from agentlab.toolbox.files import replace_file
 
 FORMAT = 1
-GO_LIVE = 'pip install ".[local]" && agentlab lab --local'
 
 
 class NotRecorded(CourseError, openai.OpenAIError):
@@ -59,8 +58,7 @@ class Recording:
 class Player:
     """Answers requests from recordings of one origin. Where two hold the same request, the first wins."""
 
-    def __init__(self, *recordings: Recording, advice: str = "") -> None:
-        self.advice = advice
+    def __init__(self, *recordings: Recording) -> None:
         self.replies: dict[frozenset[tuple[str, str]], Json] = {}
         for recording in reversed(recordings):
             for exchange in recording.exchanges:
@@ -72,9 +70,6 @@ class Player:
     def find(self, body: Json) -> Json | None:
         return self.replies.get(frozenset(meaning(body).items()))
 
-    def __call__(self, body: Json) -> Json | list[Json]:
-        if exchange := self.find(body):
-            reply: Json | list[Json] = exchange["reply"]
-            return reply
-        difference = first_difference(meaning(body), (meaning(item["request"]) for item in self.replies.values()))
-        raise NotRecorded(f"No reply was recorded for this request. {difference}", self.advice)
+    def nearest(self, body: Json) -> Difference | None:
+        """How a request that was not found departs from the most similar one. None if nothing is recorded."""
+        return first_difference(meaning(body), (meaning(item["request"]) for item in self.replies.values()))

@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 import openai
 
 from agentlab import Agent, AgentError, Tool, faults
-from agentlab.course import local
+from agentlab.course import endpoint, fallthrough
 from agentlab.course.errors import CourseError
 from agentlab.course.evaluation import saved
 from agentlab.course.evaluation.tasks import FILES, Task
+from agentlab.course.local import model as local_model
+from agentlab.course.local import serving
 from agentlab.course.recordings import NotRecorded
 from agentlab.text import count
 from agentlab.toolbox import standard_tools
@@ -37,9 +39,11 @@ def plan(
     *,
     tools: MakeTools = standard_tools,
     save: Path | str | None = None,
+    live: bool = False,
     **options: Any,
 ) -> str:
     """How many requests `evaluate` would send with these arguments. This sends none."""
+    client = fallthrough.one_source(client, live)
     tasks, options, done = list(tasks), DEFAULTS | options, saved.load(Path(save)) if save else {}
     with tempfile.TemporaryDirectory(prefix="agentlab-") as folder:
         setting = _setting(list(tools(Path(folder))), client, model, options)
@@ -59,12 +63,18 @@ def evaluate(
     tools: MakeTools = standard_tools,
     save: Path | str | None = None,
     progress: bool = False,
+    live: bool = False,
     **options: Any,
 ) -> "pandas.DataFrame":
-    """One row for each task. Other options go to `Agent`. With `save`, tasks that the file holds are not run again."""
+    """One row for each task. Other options go to `Agent`. With `save`, tasks that the file holds are not run again.
+
+    A client from `connect` gives recorded replies only or, with `live`, the local model's only. A rate that mixed
+    the two would measure neither.
+    """
     import pandas
     from tqdm.auto import tqdm
 
+    client = fallthrough.one_source(client, live)
     done, options, rows = saved.load(Path(save)) if save else {}, DEFAULTS | options, []
     if save:
         Path(save).touch()  # if it cannot be written, say so before anything is paid for
@@ -100,9 +110,12 @@ def _attempt(agent: Agent, task: Task, workspace: Path) -> saved.Outcome:
 
 def _setting(tools: list[Tool], client: openai.OpenAI, model: str, options: dict[str, Any]) -> list[Any]:
     """What a saved result must have been measured with, to stand in for a new one."""
-    address, _, local_name = os.environ.get(local.NAME, "").partition(" ")
+    address, _, local_name = os.environ.get(serving.NAME, "").partition(" ")
     server = local_name if address == faults.address(client) else faults.address(client)
-    return [model, server, [tool.schema for tool in tools], options]
+    if fallthrough.is_always_live(client):
+        server = f"local {local_model.FILE_NAME}"
+    sent_too = endpoint.OPTIONS_OF.get(client, {})
+    return [model, server, [tool.schema for tool in tools], sent_too | options]
 
 
 def _key(task: Task, setting: list[Any]) -> str:

@@ -32,7 +32,7 @@ EXERCISES = [
     Exercise(
         "14-agent",
         judge_agent,
-        "Whatever a model says, no room is booked twice and nothing changes unasked. Go live, and talk to it.",
+        "Whatever a model says, no room is booked twice and nothing changes unasked. Now talk to it.",
         [
             "Define the three functions inside make_agent, so that they see its `bookings`. Decorate each with @tool.",
             'Literal["Oak", "Elm"] as a type hint refuses other rooms, and tells the model which there are.',

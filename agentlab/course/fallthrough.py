@@ -1,0 +1,101 @@
+"""A recording's client: it replays what was recorded, and passes any other request to the local model."""
+
+import asyncio
+import json
+import os
+from collections.abc import Callable
+
+import httpx2
+import openai
+
+from agentlab.course import in_notebook, offline
+from agentlab.course.local import llama, model, relay
+from agentlab.course.offline import Json
+from agentlab.course.recordings import NotRecorded, Origin, Player
+from agentlab.stopping import StopFlag, current_flag, in_thread
+from agentlab.text import visible
+
+RECORDED_ONLY = "AGENTLAB_RECORDED_ONLY"
+ONLY = "X-Agentlab-Only"  # a header that holds a client to one source: "recorded" or "local"
+LIVE = f"live {model.NAME}, the local model"
+
+
+class FallThrough(httpx2.MockTransport):
+    def __init__(self, player: Player, origin: Origin, test_advice: str) -> None:
+        self.player, self.origin, self.test_advice = player, origin, test_advice
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        request.read()
+        if refusal := offline.refusal(request):
+            return refusal
+        body, only = json.loads(request.content), request.headers.get(ONLY)
+        if only != "local" and (exchange := self.player.find(body)):
+            in_notebook.label_recorded(visible(f"recorded replies of {self.origin.model}"))
+            return offline.as_response(exchange["reply"])
+        if advice := self._why_not_live(only):
+            raise NotRecorded("The local model was asked for." if only == "local" else self._missing(body), advice)
+        in_notebook.label_live(lambda: LIVE if only == "local" else self._label(body))
+        if self.origin.as_published:
+            body["tool_choice"] = "none"  # llama.cpp then offers the tools as ever, but leaves a call as text
+        return relay.post(body, request.extensions.get("timeout", {}).get("read"))
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        await request.aread()
+        return await _off_the_loop(lambda: self.handle_request(request))
+
+    def _why_not_live(self, only: str | None) -> str | None:
+        if is_held_to_recordings():
+            return self.test_advice
+        if only == "recorded":
+            return (
+                "An evaluation never mixes recorded and live replies. Add live=True to run it all on the local model."
+            )
+        return None if can_go_live() else how_to_go_live()
+
+    def _missing(self, body: Json) -> str:
+        return f"No reply was recorded for this request. {self.player.nearest(body) or 'The recording is empty.'}"
+
+    def _label(self, body: Json) -> str:
+        standing_in = "" if self.origin.model == model.NAME else f", in place of {visible(self.origin.model)}"
+        difference = self.player.nearest(body)
+        return f"{LIVE}{standing_in}" + (f" ({difference.path} is new)" if difference else "")
+
+
+async def _off_the_loop(work: Callable[[], httpx2.Response]) -> httpx2.Response:
+    flag = StopFlag(current_flag.get())
+    token = current_flag.set(flag)
+    try:
+        return await asyncio.wrap_future(in_thread(work))
+    finally:
+        flag.set("cancelled")  # if the task was, the relay hangs up
+        current_flag.reset(token)
+
+
+def is_held_to_recordings() -> bool:
+    # pytest names its current test in the environment, which the kernels that nbval starts inherit.
+    under_nbval = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[0].endswith(".ipynb")
+    return under_nbval or os.environ.get(RECORDED_ONLY) == "1"
+
+
+def can_go_live() -> bool:
+    return llama.is_installed() and model.is_downloaded() and not is_held_to_recordings()
+
+
+def how_to_go_live() -> str:
+    if not llama.is_installed():
+        return (
+            "The local model has no build for this platform. Undo the change, or see what `agentlab doctor` suggests."
+        )
+    command = "%run -m agentlab download" if in_notebook.offer_download() else "agentlab download"
+    return f"For a real answer, download the model once ({model.DOWNLOAD_SIZE}) and run this again:  {command}"
+
+
+def one_source(client: openai.OpenAI, live: bool) -> openai.OpenAI:
+    """The same client, but one that never falls through, or one that always does. Any other kind is unchanged."""
+    if client.base_url.host != offline.HOST:
+        return client
+    return client.with_options(default_headers={ONLY: "local" if live else "recorded"})
+
+
+def is_always_live(client: openai.OpenAI) -> bool:
+    return client.default_headers.get(ONLY) == "local"

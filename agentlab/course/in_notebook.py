@@ -1,0 +1,83 @@
+"""What a learner sees of the sources: a label when the source changes, and a short message when one fails."""
+
+import functools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import TracebackType
+from typing import Any
+
+import openai
+
+from agentlab import faults
+from agentlab.course import endpoint
+from agentlab.course.local import relay
+from agentlab.text import visible
+
+
+@dataclass
+class Cell:
+    """What has happened since the running cell began. A script is one long cell."""
+
+    is_live: bool = False
+    needs_model: bool = False
+
+
+cell = Cell()
+
+
+def label_live(describe: Callable[[], str]) -> None:
+    if not cell.is_live:
+        cell.is_live = True
+        print(f"Source: {describe()}", flush=True)
+
+
+def label_recorded(description: str) -> None:
+    """Replies are recorded until a label says otherwise, so this speaks only after one has."""
+    if cell.is_live:
+        cell.is_live = False
+        print(f"Source: {description}", flush=True)
+
+
+def offer_download() -> bool:
+    """Have a download button follow this cell, and say whether this is a notebook at all."""
+    cell.needs_model = True
+    return _shell() is not None
+
+
+def watch_cells() -> None:
+    if shell := _shell():
+        _watch(shell)
+
+
+def _shell() -> Any:
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+@functools.cache
+def _watch(shell: Any) -> None:
+    shell.events.register("post_run_cell", _after_cell)
+    if not shell.custom_exceptions:  # IPython has room for one handler, and the learner's own comes first
+        shell.set_custom_exc((openai.APIError,), _show_briefly)
+
+
+def _after_cell(result: Any) -> None:
+    from agentlab.course import download_button
+
+    if result and isinstance(result.error_in_exec, KeyboardInterrupt):
+        relay.hang_up()
+    if cell.needs_model:
+        download_button.show()
+    cell.is_live = cell.needs_model = False
+
+
+def _show_briefly(shell: Any, kind: type, error: Any, trace: TracebackType, tb_offset: int | None = None) -> None:
+    """The cause and the cure, in place of some 300 lines from inside the SDK. %tb still has those."""
+    url = str(error.request.url).partition("/chat/completions")[0]
+    key = error.request.headers.get("Authorization", "").removeprefix("Bearer ")
+    sender = openai.OpenAI(base_url=url, api_key=key or faults.NO_KEY)
+    message = visible(f"{kind.__name__}: {endpoint.explain(error, sender)}")
+    faults.hide_key(error, sender)
+    error._render_traceback_ = lambda: [message]
+    shell.showtraceback((kind, error, trace))
+    del error._render_traceback_

@@ -1,0 +1,36 @@
+"""Which model the course runs, and where its file is kept."""
+
+import os
+from pathlib import Path
+
+import openai
+import platformdirs
+
+from agentlab.course.errors import CourseError
+
+NAME = "ibm-granite/granite-4.0-350m"
+REVISION = "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"  # the one that made the recordings
+DOWNLOAD_SIZE = "714 MB"
+
+# The conversion gives the same bytes every time, so one checksum covers the download, the conversion and any copy.
+FILE_NAME = "granite-4.0-350m.gguf"
+FILE_BYTES = 433_187_072
+FILE_SHA256 = "2215e5cab46c75227782849ae3b7af419f3a9ae255c91fac3d3f3b22fd800e73"
+
+
+class LocalModelError(CourseError, openai.OpenAIError):
+    """The local model cannot answer. As an OpenAIError, this passes through the SDK unchanged."""
+
+
+def home() -> Path:
+    chosen = os.environ.get("AGENTLAB_HOME")
+    return Path(chosen).expanduser().resolve() if chosen else platformdirs.user_cache_path("agentlab", appauthor=False)
+
+
+def file() -> Path:
+    return home() / FILE_NAME
+
+
+def is_downloaded() -> bool:
+    """A quick look, which a copy that was cut short does not pass. `agentlab download` checks every byte."""
+    return file().is_file() and file().stat().st_size == FILE_BYTES

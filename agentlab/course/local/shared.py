@@ -1,0 +1,77 @@
+"""One server for all of a learner's kernels. Whoever needs it first starts it, and leaves its address in a file."""
+
+import contextlib
+import json
+import secrets
+import socket
+import threading
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+import filelock
+import psutil
+
+from agentlab.course.local import llama, model
+from agentlab.toolbox.files import replace_file
+
+LINGER = 15  # seconds: long enough to restart a kernel, and keep the prompts that the server has already read
+IDLE = 30 * 60
+
+
+@dataclass(frozen=True)
+class Address:
+    pid: int
+    port: int
+    key: str
+
+
+def address(broken: Address | None = None) -> Address:
+    """Where the server is. It is started if there is none, or if it is the one that was found `broken`."""
+    try:
+        folder = _private_folder()
+        with filelock.FileLock(folder / "start.lock"):
+            llama.mark_as_user(folder)
+            running = _running(folder)
+            if running and running == broken:
+                with contextlib.suppress(psutil.Error):
+                    psutil.Process(running.pid).kill()
+                running = None
+            return running or _start(folder)
+    except OSError as error:
+        raise model.LocalModelError(
+            f"The local model's server needs a folder of your own in {model.home()}, and cannot write there "
+            f"({error.strerror}). Make room, or set AGENTLAB_HOME to another folder."
+        ) from None
+
+
+def _private_folder() -> Path:
+    # Two users may share AGENTLAB_HOME, and two computers may share a user's home folder.
+    folder = model.home() / f"server-{quote(_user(), safe='')}-{socket.gethostname()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    folder.chmod(0o700)  # which fails if it is somebody else's
+    return folder
+
+
+def _user() -> str:
+    return psutil.Process().username()  # from the system, whatever the environment says
+
+
+def _running(folder: Path) -> Address | None:
+    try:
+        known = Address(**json.loads((folder / "server.json").read_text(encoding="utf-8")))
+        process = psutil.Process(known.pid)
+        # After a crash, that number may have gone to another program.
+        is_ours = process.cmdline()[-1].endswith(llama.PROGRAM.name) and folder.samefile(process.cwd())
+    except (OSError, ValueError, TypeError, IndexError, psutil.Error):
+        return None
+    return known if is_ours else None
+
+
+def _start(folder: Path) -> Address:
+    key, name = secrets.token_urlsafe(32), f"{model.NAME} (live)"
+    process, port = llama.start(llama.Settings(str(model.file()), name, key, str(folder), linger=LINGER, idle=IDLE))
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would stay on as a zombie
+    started = Address(process.pid, port, key)
+    replace_file(folder / "server.json", json.dumps(asdict(started)).encode("utf-8"))
+    return started
