@@ -2,16 +2,32 @@ import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
+from helpers import servers_in
 from hypothesis import settings
+from mirror import Mirror, published_files
+
+from agentlab.course import in_notebook, scratch_folder
+from agentlab.course.local import llama, model
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
 
-for name in ("AGENTLAB_MODEL", "AGENTLAB_RECORD", "OPENAI_BASE_URL", "OPENAI_API_KEY", "PYTEST_ADDOPTS"):
+for name in (
+    "AGENTLAB_MODEL",
+    "AGENTLAB_OPTIONS",
+    "AGENTLAB_RECORD",
+    "OPENAI_BASE_URL",
+    "OPENAI_API_KEY",
+    "PYTEST_ADDOPTS",
+):
     os.environ.pop(name, None)
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
+# A test has no local model unless it asks for one. Workers inherit this, so the real file's path is passed on too.
+MODEL_FILE = Path(os.environ.setdefault("AGENTLAB_TEST_MODEL", str(model.file())))
+os.environ["AGENTLAB_HOME"] = str(scratch_folder())
 
 
 def pytest_addoption(parser):
@@ -89,6 +105,45 @@ def offline(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(site))
     yield site
     assert not log.exists(), log.read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def model_file():
+    if not MODEL_FILE.is_file() or not llama.is_installed():
+        pytest.skip("the local model is not there: run `agentlab download` once")
+    return MODEL_FILE
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An AGENTLAB_HOME of the test's own, with no model in it."""
+    folder = tmp_path / "家 home"
+    folder.mkdir()
+    monkeypatch.setenv("AGENTLAB_HOME", str(folder))
+    yield folder
+    for server in servers_in(folder):
+        server.kill()
+
+
+@pytest.fixture
+def local_model(home, model_file):
+    """The same, with the real model in it."""
+    (home / model.FILE_NAME).symlink_to(model_file)
+    return home
+
+
+@pytest.fixture
+def mirror():
+    """A hub on loopback that serves the model's real files. `.env` points a process at it, with an empty cache."""
+    if not (files := published_files()):
+        pytest.skip("the model's published files are not in the hub's cache: run `agentlab download` once")
+    with Mirror(files) as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def a_new_cell(monkeypatch):
+    monkeypatch.setattr(in_notebook, "cell", in_notebook.Cell())
 
 
 @pytest.fixture(autouse=True)

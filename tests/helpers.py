@@ -1,5 +1,6 @@
 """Builders that several test files share. Every reply made here is scripted."""
 
+import contextlib
 import json
 import os
 import socket
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import psutil
 
 from agentlab import Agent, Tool
 from agentlab.course.offline import client_for, malformed
@@ -89,12 +91,34 @@ def wait_for(condition, seconds=120):
     return value
 
 
+def servers_in(home):
+    """The running model servers that belong to this AGENTLAB_HOME."""
+    found = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error):
+            if Path(process.cwd()).parent == home and "llama_process.py" in process.cmdline()[-1]:
+                found.append(process)
+    return found
+
+
+def run_cells(*sources, cwd=ROOT / "notebooks"):
+    """What each of these cells shows in a real kernel, errors included."""
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    nbclient.NotebookClient(notebook, timeout=300, allow_errors=True).execute(cwd=str(cwd))
+    return notebook.cells
+
+
+def shown(cell):
+    texts = (o.get("text") or "\n".join(o.get("traceback", ())) or o.data["text/plain"] for o in cell.outputs)
+    return "".join(texts)
+
+
 def read(lesson):
     return nbformat.read(lesson, as_version=4)
 
 
 def execute(notebook):
-    return nbclient.NotebookClient(notebook, timeout=120).execute(cwd=str(ROOT / "notebooks"))
+    return nbclient.NotebookClient(notebook, timeout=600).execute(cwd=str(ROOT / "notebooks"))
 
 
 def states(run):

@@ -1,6 +1,7 @@
 """`agentlab lab` and the lessons in a real browser."""
 
 import os
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -17,13 +18,22 @@ HOSTILE = "<img src=x onerror=document.title='hacked'> $x^2$ **bold**"
 
 @pytest.fixture(scope="module")
 def lab(tmp_path_factory):
+    yield from start_lab(tmp_path_factory.mktemp("lab"))
+
+
+@pytest.fixture
+def lab_with_a_hub(tmp_path, home, mirror):
+    yield from start_lab(tmp_path, **mirror.env)
+
+
+def start_lab(home, **settings):
     """visit(notebook, look) opens it, does Run All, and calls look(page)."""
     chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
     if not chromium:
         pytest.skip("Chromium is not on PATH")
-    home, port = tmp_path_factory.mktemp("lab"), free_port()
+    port = free_port()
     options = ["--no-browser", "--port", str(port), "--IdentityProvider.token=t", "--LabApp.expose_app_in_browser=True"]
-    env = os.environ | {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
+    env = os.environ | settings | {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
 
     def answers():
         try:
@@ -136,6 +146,27 @@ def button(page, label):
 
 def sees(page, text):
     expect(page.locator(".jp-OutputArea", has_text=text).first).to_be_attached(timeout=60_000)
+
+
+@pytest.mark.model
+def test_edit_a_cell_meet_the_message_click_the_button_and_get_an_answer(lab_with_a_hub, mirror):
+    def look(page):
+        page.wait_for_function("window.ran")
+        page.evaluate(f"{PANEL}.content.scrollToItem(4)")
+        cell = page.locator(".jp-CodeCell", has_text="In one sentence")
+        source = read(LESSONS[0]).cells[4].source
+        cell.locator(".cm-content").fill(source.replace("a large language model", "a teapot"))
+        page.keyboard.press("Control+Enter")
+        message = cell.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+        expect(message).to_contain_text("agentlab download", timeout=60_000)
+        assert "teapot" in message.inner_text() and len(message.inner_text().strip().splitlines()) <= 5
+        assert not mirror.asked
+        cell.get_by_role("button", name="Download the model").click()
+        expect(cell).to_contain_text("The model is ready", timeout=300_000)
+        cell.locator(".cm-content").press("Control+Enter")
+        expect(cell.locator(".jp-OutputArea")).to_contain_text(re.compile(r"Source: live.*\n.*tea"), timeout=120_000)
+
+    lab_with_a_hub("00_setup.ipynb", look)
 
 
 def test_allow_deny_and_always_allow_while_later_cells_wait(lab):

@@ -2,6 +2,7 @@ import io
 import itertools
 import os
 import signal
+import time
 
 import nbformat
 import pytest
@@ -52,7 +53,7 @@ def test_every_recorded_question_is_answered_whatever_is_allowed(agentlab, tmp_p
 
 def test_an_unrecorded_question_gets_the_list_and_the_way_to_go_live(agentlab):
     status, output = agentlab("ask", "Who", "won?")
-    assert status == 1 and "agentlab ask --local" in output and all(asked in output for asked in RECORDED_QUESTIONS)
+    assert status == 1 and "agentlab download" in output and all(asked in output for asked in RECORDED_QUESTIONS)
 
 
 @pytest.mark.parametrize(("typed", "written"), [("y\n", True), (" YES \n", True), ("\n", False), ("", False)])
@@ -107,13 +108,69 @@ def test_a_model_with_nowhere_to_find_it(agentlab, monkeypatch):
     assert status == 1 and "Set OPENAI_BASE_URL" in output
 
 
-def test_local_without_its_extra_names_the_install(agentlab, monkeypatch):
-    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
-    status, output = agentlab("ask", "--local", "Hi")
-    assert status == 1 and 'pip install ".[local]"' in output
+def test_doctor_names_its_own_timeout_and_a_missing_key(agentlab, http, monkeypatch):
+    status, output = agentlab("doctor", "--timeout", "0.05", url=http(lambda *_: time.sleep(0.5) or (200, {})).url)
+    assert status == 1 and "--timeout" in output
+    monkeypatch.setenv("OPENAI_BASE_URL", http(lambda path, body: (401, {})).url)
+    monkeypatch.delenv("OPENAI_API_KEY")
+    status, output = agentlab("doctor")
+    assert status == 1 and "no key is set" in output
 
 
-def test_refresh_saves_real_outputs_and_leaves_a_failing_lesson_alone(agentlab, tmp_path):
+@pytest.mark.parametrize("args", [["doctor"], ["ask", "Hi"], ["eval", "--yes"]], ids=lambda args: args[0])
+def test_commands_send_the_request_options_and_name_them_as_a_cure(agentlab, http, monkeypatch, args):
+    def respond(path, body):
+        return (200, completion("Hi")) if body.get("reasoning_effort") == "none" else (400, {"error": "effort"})
+
+    server = http(respond)
+    status, output = agentlab(*args, url=server.url)
+    assert status == 1 and "AGENTLAB_OPTIONS" in output
+    monkeypatch.setenv("AGENTLAB_OPTIONS", '{"reasoning_effort": "none"}')
+    server.seen.clear()
+    assert "400" not in agentlab(*args)[1].replace(server.url, "")
+    assert {request["body"]["reasoning_effort"] for request in server.seen} == {"none"}
+
+
+@pytest.mark.parametrize("trouble", ["no wheel", "old CPU"])
+def test_where_llama_cpp_cannot_run_recordings_replay_and_doctor_says_what_to_use(offline, trouble):
+    if trouble == "no wheel":
+        with (offline / "sitecustomize.py").open("a", encoding="utf-8") as file:
+            file.write("sys.modules['xllamacpp'] = None\n")
+    else:
+        (offline / "xllamacpp.py").write_text("import signal; signal.raise_signal(signal.SIGILL)", encoding="utf-8")
+    doctor, download = command("doctor"), command("download")
+    assert doctor.returncode == 0 and "recording replays" in doctor.stdout and "AGENTLAB_MODEL" in doctor.stdout
+    assert ("no wheel" if trouble == "no wheel" else "AVX2") in doctor.stdout
+    assert download.returncode == 1 and "nothing was downloaded" in download.stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("absent.gguf", None, "There is no file"),
+        ("page.gguf", "<html>", "not a GGUF file"),
+        ("cut.gguf", "GGUF", "could not load"),
+        ("folder/notes.txt", "", "no config.json"),
+        ("folder/config.json", "{", "not JSON"),
+        ("folder/config.json", '{"model_type": "llama"}', 'pip install ".[local]"'),
+    ],
+)
+def test_a_model_that_cannot_be_served_names_the_cause(agentlab, tmp_path, monkeypatch, name, content, cause):
+    monkeypatch.setattr("agentlab.course.local.transformers_server.is_installed", lambda: False)
+    (tmp_path / "folder").mkdir()
+    if content is not None:
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    status, output = agentlab("ask", "--local", "--model", name.split("/")[0], "Hi")
+    assert status == 1 and cause in output
+
+
+def test_a_port_in_use(agentlab, http):
+    status, output = agentlab("serve", "--port", str(http(None).server_port))
+    assert status == 1 and "--port" in output
+
+
+def test_refresh_saves_real_outputs_and_leaves_a_failing_lesson_alone(agentlab, tmp_path, monkeypatch):
+    monkeypatch.setenv("AGENTLAB_RECORDED_ONLY", "")  # which refresh sets, so have it put back
     for name, code in {"00_good": "6 * 7", "01_bad": "1 / 0"}.items():
         nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(code)]), tmp_path / f"{name}.ipynb")
     before = (tmp_path / "01_bad.ipynb").read_bytes()

@@ -1,51 +1,71 @@
-"""The real model, live. It is used only if it is already in the cache: tests never download."""
+"""`--local` and `agentlab serve`, on the real model. It is used only if it is already there: tests never download."""
 
-import importlib.util
 import random
 import re
 import socket
 import subprocess
 
+import httpx2
 import psutil
 import pytest
 from helpers import AGENTLAB, command, free_port, wait_for
+from mirror import published_files
 
-from agentlab.course import local
-from agentlab.course.errors import CourseError
-from agentlab.course.sources import DEFAULT_MODEL
+from agentlab.course.local import transformers_server
 
-
-@pytest.fixture
-def cached_model(monkeypatch):
-    if not importlib.util.find_spec("transformers"):
-        pytest.skip('the local model needs pip install ".[local]"')
-    from huggingface_hub import try_to_load_from_cache
-
-    if not isinstance(try_to_load_from_cache(DEFAULT_MODEL, "model.safetensors"), str):
-        pytest.skip("the local model is not downloaded yet: run `agentlab doctor --local` once")
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+pytestmark = pytest.mark.model
 
 
-def test_a_question_made_up_now_is_answered_by_calling_a_tool(cached_model, tmp_path):
+def asks_a_question_made_up_now(*options, cwd, **env):
     a, b = random.SystemRandom().sample(range(1000, 10_000), 2)
-    done = command("ask", "--local", f"What is {a} * {b}?", cwd=tmp_path)
+    done = command("ask", *options, f"What is {a} * {b}?", cwd=cwd, **env)
     assert done.returncode == 0 and "Source: live" in done.stdout, done.stdout
     assert re.search(rf"call[ \d]+calculate .*\nresult[ \d]+ {a * b}\n", done.stdout), done.stdout
-    port = int(re.search(r"127.0.0.1:(\d+)", done.stdout)[1])
+    return done.stdout
+
+
+def test_ask_needs_no_flag_once_the_model_is_there(local_model, tmp_path, offline):
+    assert f"Workspace: {tmp_path}" in asks_a_question_made_up_now(cwd=tmp_path)
+    assert "ok    Local model" in command("doctor").stdout
+
+
+def test_local_stops_its_server_when_it_ends(local_model, tmp_path, offline):
+    port = int(re.search(r"127.0.0.1:(\d+)", asks_a_question_made_up_now("--local", cwd=tmp_path))[1])
     with pytest.raises(ConnectionError):
         socket.create_connection(("127.0.0.1", port))
 
 
-def test_as_published_calls_arrive_as_text_and_a_killed_parent_leaves_no_server(cached_model):
-    serve = [*AGENTLAB, "serve", "--as-published", "--port", str(free_port())]
+def test_model_takes_a_gguf_file(model_file, tmp_path, offline):
+    (tmp_path / "我的 model.gguf").symlink_to(model_file)
+    asks_a_question_made_up_now("--local", "--model", "我的 model.gguf", cwd=tmp_path)
+
+
+def test_model_takes_a_folder_and_converts_it(mirror, tmp_path, offline):
+    assert "Converting" in asks_a_question_made_up_now("--local", "--model", published_files(), cwd=tmp_path)
+
+
+def test_transformers_serves_where_llama_cpp_cannot(mirror, tmp_path, offline):
+    if not transformers_server.is_installed():
+        pytest.skip('this needs pip install ".[local]"')
+    (offline / "xllamacpp.py").write_text("raise ImportError", encoding="utf-8")
+    assert "Starting" in asks_a_question_made_up_now("--local", "--model", published_files(), cwd=tmp_path)
+
+
+def test_as_published_calls_arrive_as_text_and_a_killed_parent_leaves_no_server(local_model):
+    port = free_port()
+    serve = [*AGENTLAB, "serve", "--as-published", "--port", str(port), "--context", "512"]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, encoding="utf-8") as parent:
         try:
             printed = "".join(parent.stdout.readline() for _ in range(5))
+            settings = dict(re.findall(r'(\w+)="(.*)"', printed))
             children = psutil.Process(parent.pid).children(recursive=True)
-            done = command("doctor", "--timeout", 300, **dict(re.findall(r'(\w+)="(.*)"', printed)))
+            done = command("doctor", "--timeout", 300, **settings)
+            long = {"messages": [{"role": "user", "content": "tea " * 600}]}
+            too_long = httpx2.post(f"http://127.0.0.1:{port}/v1/chat/completions", json=long)
         finally:
             parent.kill()
     assert done.returncode == 1 and "<tool_call>" in done.stdout and "--as-published" in done.stdout, done.stdout
+    assert too_long.status_code == 400 and "context" in too_long.text
     assert children and wait_for(lambda: not any(map(is_alive, children)), 60)
 
 
@@ -56,13 +76,6 @@ def is_alive(process):
         return False
 
 
-def test_a_folder_that_is_no_model_and_a_port_in_use(cached_model, tmp_path, http):
-    with pytest.raises(CourseError, match="no config.json"), local.serve(str(tmp_path)):
-        pass
-    with pytest.raises(CourseError, match="--port"), local.serve(DEFAULT_MODEL, port=http(None).server_port):
-        pass
-
-
 @pytest.mark.parametrize(
     ("template", "as_published", "changed"),
     [("<|start_of_role|><tool_call>", False, True), ("<|start_of_role|><tool_call>", True, False), ("x", False, False)],
@@ -70,6 +83,6 @@ def test_a_folder_that_is_no_model_and_a_port_in_use(cached_model, tmp_path, htt
 def test_only_granite_gets_a_response_template_and_only_in_the_copy(tmp_path, template, as_published, changed):
     (tmp_path / "chat_template.jinja").write_text(template, encoding="utf-8")
     (tmp_path / "tokenizer_config.json").write_text("{}", encoding="utf-8")
-    assert local._stage(tmp_path, tmp_path / "staged", as_published) == changed
+    assert transformers_server._stage(tmp_path, tmp_path / "staged", as_published) == changed
     assert ("response_template" in (tmp_path / "staged/tokenizer_config.json").read_text(encoding="utf-8")) == changed
     assert (tmp_path / "tokenizer_config.json").read_text(encoding="utf-8") == "{}"

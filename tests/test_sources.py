@@ -52,7 +52,7 @@ def test_a_key_in_the_environment_is_not_spent(http, monkeypatch, capsys):
     client, model = connect("00_setup")
     assert type(client) is openai.OpenAI and "recorded" in capsys.readouterr().out
     assert "language model" in client.chat.completions.create(model=model, messages=[USER]).choices[0].message.content
-    with pytest.raises(NotRecorded, match=r"(?s)at seed:\n +sent: +1\n +recorded: +\(nothing\).*agentlab lab --local"):
+    with pytest.raises(NotRecorded, match=r"(?s)at seed:\n +sent: +1\n +recorded: +\(nothing\).*agentlab download"):
         client.chat.completions.create(model=model, messages=[USER], seed=1)
     assert not server.seen
 
@@ -98,11 +98,15 @@ def test_a_script_is_labelled_and_says_when_it_has_run_out(capsys):
         client.chat.completions.create(model="m", messages=[USER])
 
 
+def replayed(file, body):
+    return Player(Recording.load(file)).find(body)["reply"]
+
+
 def test_the_recorder_asks_once_and_keeps_the_reply_as_it_came(http, tmp_path):
     reply = completion("你好", vendor_field=1)
     server, origin = http(lambda path, body: (200, reply)), Origin("m", "r1", "test server", True)
     recorder = Recorder(server.url, origin, tmp_path / "a.json", None)
-    assert recorder(BASE) == recorder(BASE) == Player(Recording.load(tmp_path / "a.json"))(BASE) == reply
+    assert recorder(BASE) == recorder(BASE) == replayed(tmp_path / "a.json", BASE) == reply
     assert Recorder(server.url, origin, tmp_path / "b.json", tmp_path / "a.json")(BASE) == reply
     assert len(server.seen) == 1
     Recorder(server.url, Origin("m", "r2", "test server", True), tmp_path / "c.json", tmp_path / "a.json")(BASE)
@@ -112,7 +116,7 @@ def test_the_recorder_asks_once_and_keeps_the_reply_as_it_came(http, tmp_path):
 def test_the_recorder_keeps_a_streams_chunks(http, tmp_path):
     server = http(lambda path, body: (200, 'data: {"n": "a\u2028b"}\n\ndata: {"n": 2}\n\ndata: [DONE]\n\n'))
     Recorder(server.url, Origin("m", "r", "s", True), tmp_path / "a.json", None)(BASE | {"stream": True})
-    assert Player(Recording.load(tmp_path / "a.json"))(BASE | {"stream": True}) == [{"n": "a\u2028b"}, {"n": 2}]
+    assert replayed(tmp_path / "a.json", BASE | {"stream": True}) == [{"n": "a\u2028b"}, {"n": 2}]
 
 
 def test_a_format_1_recording_in_the_course_folder_opens(tmp_path, monkeypatch):

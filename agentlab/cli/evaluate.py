@@ -3,7 +3,8 @@
 import argparse
 from typing import Any
 
-from agentlab.course import sources
+from agentlab import faults
+from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
 from agentlab.course.evaluation import TASKS, evaluate, plan
 from agentlab.course.evaluation.intervals import wilson
@@ -19,7 +20,12 @@ def run(args: argparse.Namespace) -> int:
         print(plan(TASKS, source.client, source.model, **arguments), f"Results go to {args.save}.")
         if not args.yes and not _agrees():
             raise CourseError("Nothing was sent. To start without being asked, add --yes.")
-    results = evaluate(TASKS, source.client, source.model, progress=source.live, **arguments)
+    try:
+        results = evaluate(TASKS, source.client, source.model, progress=source.live, **arguments)
+    except CourseError as error:
+        if faults.CURES[400] in str(error):
+            raise CourseError(f"{error}\n{endpoint.OPTIONS_CURE}") from None
+        raise
     failed = results[results.stop_reason == "error"]
     finished = results.drop(failed.index)
     print(f"\n{'tasks':<12}{'passed':>9}{'95% interval':>15}{'wrong calls':>13}{'steps':>7}{'tokens':>9}")

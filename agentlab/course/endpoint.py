@@ -16,6 +16,7 @@ from agentlab.course.offline import Json
 
 OPTIONS = "AGENTLAB_OPTIONS"
 EXAMPLE = '{"reasoning_effort": "none"}'
+OPTIONS_CURE = f"If it wants a request option, set {OPTIONS} to JSON, such as {EXAMPLE}."
 SET_BY_LESSONS = {"model", "messages", "tools", "stream"}
 OPTIONS_OF: weakref.WeakKeyDictionary[openai.OpenAI, Json] = weakref.WeakKeyDictionary()
 
@@ -52,9 +53,7 @@ def explain(error: openai.OpenAIError, client: openai.OpenAI) -> str:
         body = getattr(error, "body", None)
         return str(body.get("message") if isinstance(body, dict) else error.__cause__ or error)
     explanation = faults.explain(error, client)
-    if isinstance(error, openai.BadRequestError) and faults.SHORTEN not in explanation:
-        return f"{explanation}\nIf it wants a request option, set {OPTIONS} to JSON, such as {EXAMPLE}."
-    return explanation
+    return f"{explanation}\n{OPTIONS_CURE}" if faults.CURES[400] in explanation else explanation
 
 
 class _Http(httpx2.Client):

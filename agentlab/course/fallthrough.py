@@ -12,7 +12,7 @@ from agentlab.course import in_notebook, offline
 from agentlab.course.local import llama, model, relay
 from agentlab.course.offline import Json
 from agentlab.course.recordings import NotRecorded, Origin, Player
-from agentlab.stopping import StopFlag, current_flag, in_thread
+from agentlab.stopping import TICK, StopFlag, current_flag, in_thread
 from agentlab.text import visible
 
 RECORDED_ONLY = "AGENTLAB_RECORDED_ONLY"
@@ -64,8 +64,11 @@ class FallThrough(httpx2.MockTransport):
 async def _off_the_loop(work: Callable[[], httpx2.Response]) -> httpx2.Response:
     flag = StopFlag(current_flag.get())
     token = current_flag.set(flag)
+    reply = in_thread(work)
     try:
-        return await asyncio.wrap_future(in_thread(work))
+        while not reply.done():  # ipykernel acts on an interrupt only when the event loop next wakes
+            await asyncio.sleep(TICK)
+        return reply.result()
     finally:
         flag.set("cancelled")  # if the task was, the relay hangs up
         current_flag.reset(token)

@@ -50,7 +50,7 @@ def serve(
     use_llama: bool = True,
 ) -> Iterator[LocalServer]:
     """Serve a hub model, a folder or a GGUF file on loopback for the length of a `with` block."""
-    port = _free(port)
+    port = free_port(port)
     with tempfile.TemporaryDirectory(prefix="agentlab-", ignore_cleanup_errors=True) as folder:
         weights = _find(wanted, Path(folder), use_llama)
         if weights.path.is_file():
@@ -124,7 +124,7 @@ def _converted(folder: Path, target: Path) -> Path:
     return target
 
 
-def _free(port: int) -> int:
+def free_port(port: int) -> int:
     try:
         with socket.create_server(("127.0.0.1", port)) as probe:
             return int(probe.getsockname()[1])
