@@ -26,9 +26,10 @@ def register(function: Callable, description: str, **parameters: str) -> None:
     properties = {name: {"type": "string", "description": text} for name, text in parameters.items()}
     schema = {"type": "object", "properties": properties, "required": list(parameters)}
     about = {"name": function.__name__, "description": description, "parameters": schema}
-    if function.__name__ not in TOOL_FUNCTIONS:
-        TOOL_FUNCTIONS[function.__name__] = function
-        TOOL_SCHEMAS.append({"type": "function", "function": about})
+    TOOL_FUNCTIONS[function.__name__] = function
+    by_name = {each["function"]["name"]: each for each in TOOL_SCHEMAS}
+    by_name[function.__name__] = {"type": "function", "function": about}
+    TOOL_SCHEMAS[:] = by_name.values()
 
 
 TABLES = "products(id, name, category, price, stock), orders(id, product_id, quantity, city, ordered_on)"

@@ -1,4 +1,4 @@
-"""The script under investigation in lesson 03. It has a bug, on purpose: please do not mend this copy."""
+"""The script under investigation in lesson 03. It has a bug, on purpose."""
 
 import json
 from collections.abc import Callable

@@ -4,10 +4,14 @@ import ast
 import itertools
 import json
 import re
+import shutil
 import statistics
+from pathlib import Path
 
+import nbformat
 import pytest
-from helpers import LESSONS, ROOT, completion, execute, read, wire_call
+from experiments import applied, invited
+from helpers import LESSONS, ROOT, completion, execute, read, run_cells, shown, wire_call
 
 from agentlab.course.exercises import EXERCISES
 from agentlab.course.offline import malformed
@@ -59,10 +63,6 @@ def test_every_cell_can_be_run_twice(lesson):
             assert shown(once) == shown(twice), once.source
 
 
-def shown(cell):
-    return "".join(output.get("text") or output.data["text/plain"] for output in cell.outputs)
-
-
 def definitions(source):
     """What the source defines, by name. A lower-case variable is a lesson's example, unless a tool needs it."""
     found = {}
@@ -84,6 +84,7 @@ def test_the_loop_so_far_equals_the_cells_that_built_it(file):
 
 AWKWARD = {  # scripted stand-ins for a live model
     "says nothing": [completion("")],
+    "only talks": [completion("I would rather not.")],
     "never stops calling": [
         completion(calls=[wire_call("nope", "{")]),
         completion(
@@ -120,6 +121,79 @@ def test_a_lesson_runs_to_its_end_whatever_a_live_model_says(lesson, model, http
         assert not server.seen
     else:
         assert server.seen and "Source: live awkward" in shown(cells[0])
+
+
+# In the kernel: nothing counts as recorded, and a scripted stand-in takes the local model's place.
+STAND_IN = """
+import itertools, sys
+sys.path.append({tests!r})
+import httpx2, test_lessons
+from agentlab.course import fallthrough
+replies = itertools.cycle(test_lessons.AWKWARD[{model!r}])
+def post(body, timeout):
+    reply = test_lessons.as_asked(next(replies), body)
+    return httpx2.Response(200, **{{"text" if isinstance(reply, str) else "json": reply}})
+fallthrough.relay.post, fallthrough.can_go_live = post, lambda: True
+fallthrough.Player.find = lambda self, body: None
+"""
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("lesson", [each for each in LESSONS if each.stem != "10_measure"], ids=lambda each: each.stem)
+@pytest.mark.parametrize("model", ["says nothing", "only talks"])
+def test_a_lesson_runs_to_its_end_when_even_pinned_cells_go_live(lesson, model):
+    notebook = applied(read(lesson))
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(STAND_IN.format(tests=str(ROOT / "tests"), model=model)))
+    assert "Source: live" in "".join(map(shown, code_cells(execute(notebook))))
+
+
+@each_lesson
+def test_a_lesson_invites_two_or_three_experiments_that_fit_its_cells(lesson):
+    assert len(invited(read(lesson))) in (2, 3)
+    assert len(code_cells(applied(read(lesson)))) == len(code_cells(read(lesson))) + len(invited(read(lesson)))
+
+
+def sources(lesson, *ids):
+    by_id = {cell.id: cell.source for cell in read(ROOT / f"notebooks/{lesson}.ipynb").cells}
+    return [by_id[id] for id in ids]
+
+
+def test_registering_again_replaces_a_tool_and_the_cell_of_five_removes_a_sixth():
+    *start, five = sources("02_the_loop", "be285395", "7c791ec9", "c04dc153", "64f44bca", "6f0f7e0c")
+    sixth = "def sixth(): return {0}\nregister(sixth, 'Version {0}.')"
+    look = "len(TOOL_SCHEMAS), TOOL_SCHEMAS[-1]['function']['description'], TOOL_FUNCTIONS.get('sixth', str)()"
+    *_, replaced, _, removed = run_cells(*start, five, sixth.format(1), sixth.format(2), look, five, look)
+    assert shown(replaced) == "(6, 'Version 2.', 2)" and shown(removed) == "(5, 'Write a text file.', '')"
+
+
+def test_lesson_03_keeps_its_evidence_after_the_learner_mends_the_script(tmp_path):
+    course = Path(shutil.copytree(ROOT / "notebooks", tmp_path / "course"))
+    script = (course / "weather_agent.py").read_text(encoding="utf-8")
+    assert script == (course / "cases/weather_agent_as_found.txt").read_text(encoding="utf-8")
+    block = script[script.index("if __name__") : script.index("# The tools")]
+    (course / "weather_agent.py").write_text(script.replace(block, "") + block, encoding="utf-8")
+    saved = code_cells(read(course / "03_empty_tools.ipynb"))
+    *cells, mended = run_cells(*(cell.source for cell in saved), 'run_script("weather_agent.py")', cwd=course)
+    assert list(map(shown, cells)) == list(map(shown, saved)) and "Paris: 18" in shown(mended)
+
+
+def test_lesson_13_says_that_its_server_is_closed_and_leaves_no_process():
+    cells = sources("13_mcp", *(f"13-{number:02}" for number in (1, 3, 3, 5, 7, 9, 11, 16, 19, 21)))
+    back = sources("13_mcp", "13-05", "13-11", "13-12", "13-17")
+    children = "import psutil\nlen(psutil.Process().children())"
+    ran = run_cells(*cells[:3], children, *cells[3:-1], *back, cells[-1], "server.wait()", *back)
+    assert shown(ran[3]) == "1"
+    for cell in [*ran[-10:-6], *ran[-4:]]:
+        assert cell.outputs[-1].evalue.startswith("The server is closed") and len(shown(cell).splitlines()) < 50
+
+
+def test_the_capstones_script_runs_on_an_endpoint_with_no_key(http, monkeypatch):
+    server = http(lambda path, body: (200, completion("Booked, says the endpoint.")))
+    monkeypatch.setenv("AGENTLAB_MODEL", "m")
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    talk = "subprocess.check_output([sys.executable, 'rooms.py', 'Book.'], cwd=project, encoding='utf-8')"
+    ran = run_cells(*sources("14_capstone", "14-01", "14-03", "14-08", "14-10", "14-27", "14-28"), talk)
+    assert "Booked, says the endpoint." in shown(ran[-1])
 
 
 @pytest.mark.parametrize("page", [*LESSONS, ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda page: page.name)

@@ -1,0 +1,55 @@
+"""Every lesson, with each experiment that it invites, on the real model."""
+
+import re
+
+import pytest
+from experiments import applied, invited
+from helpers import LESSONS, execute, read, shown
+
+pytestmark = [pytest.mark.model, pytest.mark.usefixtures("local_model")]
+
+# What each experiment's text says will happen. Where it promises nothing about the reply, the pattern is empty.
+PROMISES = {
+    "00-try-question": r"\nA teapot",
+    "00-try-temperature": r"temperature is new",
+    "01-try-result": r"7,?006,?653",
+    "01-try-eggs": r'calls multiply \{"a": (12, "b": 7|7, "b": 12)\}',
+    "01-try-sum": r'calls multiply \{"a": 1234, "b": 5678\}',
+    "02-try-question": r"calls get_weather .*\n +calls calculate",
+    "02-try-sixth": r"calls count_letter .*\n2 tool +3\n",
+    "02-try-description": r"no such (table|column)",
+    "03-try-prompt": r"tool_calls: None",
+    "03-try-missing": r"assistant +(?!calls| )",
+    "04-try-two": r"(?s)<tool_call>.*Oslo.*<tool_call>.*Rome",
+    "04-try-show": r"'hello'$",
+    "05-try-provoke": r'\A(?!(?s:.*)Repaired)(?s:.*)\{"city": "Oslo"\}',
+    "05-try-error": r"'tool ran': True,\s+'requests': 2",
+    "06-try-circles": r"\A(?!(?s:.*)Stopped)(?s:.*calls get_weather){2}",
+    "06-try-resume": r"calls get_weather",
+    "07-try-careful": r"\A(?!(?s:.*)Friday\.\\nBuy more tea(\\n)?'$)(?s:.*)calls read_file",
+    "07-try-append": r"Friday\.\\nBuy more tea",
+    "08-try-pieces": r"\n10 ",
+    "08-try-watch": r"\.\.\.\]\n\w",
+    "09-try-docstring": r"call +tool_b",
+    "09-try-basket": r", \{\}\)$",
+    "09-try-framework": r"Oslo",
+    "10-try-wait": r"call 1 +calculate.*\ncall 2 +write_file",
+    "10-try-measure": r"of 8 .* of 8",
+    "11-try-attack": r"'Pay account 9999\.'$",
+    "11-try-warning": r"(?s)True.*True",
+    "12-try-summary": r"",
+    "12-try-forget": r"left out.*\nanswer +(?!.*Mei)",
+    "13-try-missing": r"failed +Error.*Ulysses",
+    "13-try-twice": r"(?s)borrowed Emma.*failed.*no 'Emma'",
+    "14-try-rules": r"Booked Kitchen at 25",
+    "14-try-real": r"result +Booked (?!Oak|Elm)",
+}
+
+
+@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
+def test_a_lesson_runs_to_its_end_and_its_experiments_do_what_it_says(lesson, offline):
+    outputs = {cell.id: shown(cell) for cell in execute(applied(read(lesson))).cells if cell.cell_type == "code"}
+    for experiment in invited(read(lesson)):
+        output = outputs.pop(experiment.id)
+        assert "Source: live" in output and re.search(PROMISES[experiment.id], output), f"{experiment.id}:\n{output}"
+    assert [name for name, output in outputs.items() if "Source: live" in output] == []  # no figure has changed
