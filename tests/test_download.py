@@ -4,13 +4,10 @@ import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-from helpers import AGENTLAB, command, free_port, wait_for
+from helpers import AGENTLAB, command, wait_for
 
 from agentlab.course.local import hub, model
 from agentlab.course.local.download import is_whole
-
-pytestmark = pytest.mark.model
 
 
 def left_in(home):
@@ -60,7 +57,7 @@ def test_through_a_proxy_and_damaged_bytes_are_fetched_again(home, mirror):
 
 
 def test_with_no_network_it_names_the_other_way(home, tmp_path):
-    done = command("download", HF_ENDPOINT=f"http://127.0.0.1:{free_port()}", HF_HUB_CACHE=str(tmp_path))
+    done = command("download", HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path))
     assert done.returncode == 1 and "--from FILE" in done.stdout and "Traceback" not in done.stdout
 
 

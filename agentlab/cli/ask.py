@@ -27,13 +27,13 @@ RECORDED_QUESTIONS = [
 def ask(args: argparse.Namespace) -> int:
     question = " ".join(args.question).strip()
     source = sources.choose("ask")
-    if not source.live and question not in RECORDED_QUESTIONS:
-        if not fallthrough.can_go_live():
-            listed = "".join(f'  agentlab ask "{recorded}"\n' for recorded in RECORDED_QUESTIONS)
-            raise CourseError(f"That question was not recorded. These were:\n{listed}{fallthrough.how_to_go_live()}")
-        source = sources.Source(fallthrough.one_source(source.client, live=True), source.model, fallthrough.LIVE, True)
-        in_notebook.cell.is_live = True  # the next line is its label
-    print(f"Source: {source.description}")
+    is_new = not source.live and question not in RECORDED_QUESTIONS
+    if is_new and not fallthrough.can_go_live():
+        listed = "".join(f'  agentlab ask "{recorded}"\n' for recorded in RECORDED_QUESTIONS)
+        raise CourseError(f"That question was not recorded. These were:\n{listed}{fallthrough.how_to_go_live()}")
+    if is_new:
+        source = sources.local_behind(source)
+    in_notebook.label(source.description, local=is_new)
     # A recorded model cannot react to what is in your folder, so it gets an empty one.
     workspace = args.workspace or (Path.cwd() if source.live else scratch_folder())
     print(f"Workspace: {workspace if args.workspace or source.live else 'a temporary folder'}\n")

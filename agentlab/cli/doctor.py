@@ -1,13 +1,14 @@
 """`agentlab doctor`: which source is in use, whether it answers, and whether its tool calls are native."""
 
 import argparse
+import contextlib
 import os
 import time
 
 import openai
 
 from agentlab import arguments, faults, wire
-from agentlab.course import endpoint, fallthrough, in_notebook, sources
+from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
 from agentlab.course.local import llama, model
 from agentlab.endpoint import Endpoint
@@ -76,10 +77,10 @@ def _local_model(recorded: sources.Source, timeout: float) -> int:
     elif not model.is_downloaded():
         print(f"none  Local model: not downloaded. To get it ({model.DOWNLOAD_SIZE}), run: agentlab download")
     else:
-        local = sources.Source(fallthrough.one_source(recorded.client, live=True), recorded.model, fallthrough.LIVE)
-        in_notebook.cell.is_live, start = True, time.monotonic()  # the finding is its label
+        local, start = sources.local_behind(recorded), time.monotonic()
         try:
-            probe(local, timeout)
+            with contextlib.redirect_stdout(None):  # the finding says where the reply came from
+                probe(local, timeout)
         except openai.OpenAIError as error:
             return _fail("Local model", _explain(error, local, timeout))
         _ok("Local model", f"answered in {time.monotonic() - start:.1f} s, from {model.file()}")

@@ -30,11 +30,13 @@ class FallThrough(httpx2.MockTransport):
             return refusal
         body, only = json.loads(request.content), request.headers.get(ONLY)
         if only != "local" and (exchange := self.player.find(body)):
-            in_notebook.label_recorded(visible(f"recorded replies of {self.origin.model}"))
+            if in_notebook.cell.is_local:  # a reply is recorded until a label says otherwise
+                in_notebook.label(visible(f"recorded replies of {self.origin.model}"))
             return offline.as_response(exchange["reply"])
         if advice := self._why_not_live(only):
             raise NotRecorded("The local model was asked for." if only == "local" else self._missing(body), advice)
-        in_notebook.label_live(lambda: LIVE if only == "local" else self._label(body))
+        if not in_notebook.cell.is_local:
+            in_notebook.label(LIVE if only == "local" else self._label(body), local=True)
         if self.origin.as_published:
             body["tool_choice"] = "none"  # llama.cpp then offers the tools as ever, but leaves a call as text
         return relay.post(body, request.extensions.get("timeout", {}).get("read"))

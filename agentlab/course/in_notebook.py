@@ -2,11 +2,11 @@
 
 import functools
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from types import TracebackType
 from typing import Any
 
+import httpx2
 import openai
 
 from agentlab import faults
@@ -19,24 +19,17 @@ from agentlab.text import visible
 class Cell:
     """What has happened since the running cell began. A script is one long cell."""
 
-    is_live: bool = False
+    is_local: bool = False
     needs_model: bool = False
 
 
 cell = Cell()
 
 
-def label_live(describe: Callable[[], str]) -> None:
-    if not cell.is_live:
-        cell.is_live = True
-        print(f"Source: {describe()}", flush=True)
-
-
-def label_recorded(description: str) -> None:
-    """Replies are recorded until a label says otherwise, so this speaks only after one has."""
-    if cell.is_live:
-        cell.is_live = False
-        print(f"Source: {description}", flush=True)
+def label(description: str, local: bool = False) -> None:
+    """Say where the next replies come from."""
+    cell.is_local = local
+    print(f"Source: {description}", flush=True)
 
 
 def offer_download() -> bool:
@@ -68,14 +61,14 @@ def _after_cell(result: Any) -> None:
         relay.hang_up()
     if cell.needs_model:
         download_button.show()
-    cell.is_live = cell.needs_model = False
+    cell.is_local = cell.needs_model = False
 
 
 def _show_briefly(shell: Any, kind: type, error: Any, trace: TracebackType, tb_offset: int | None = None) -> None:
     """The cause and the cure, in place of some 300 lines from inside the SDK. %tb still has those."""
     url = str(error.request.url).partition("/chat/completions")[0]
     key = error.request.headers.get("Authorization", "").removeprefix("Bearer ")
-    sender = openai.OpenAI(base_url=url, api_key=key or faults.NO_KEY)
+    sender = openai.OpenAI(base_url=url, api_key=key or faults.NO_KEY, http_client=httpx2.Client(trust_env=False))
     message = visible(f"{kind.__name__}: {endpoint.explain(error, sender)}")
     faults.hide_key(error, sender)
     error._render_traceback_ = lambda: [message]

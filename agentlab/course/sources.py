@@ -9,7 +9,7 @@ import openai
 from agentlab import faults
 from agentlab.course import endpoint, in_notebook, offline
 from agentlab.course.errors import CourseError
-from agentlab.course.fallthrough import FallThrough
+from agentlab.course.fallthrough import LIVE, FallThrough, one_source
 from agentlab.course.folders import originals
 from agentlab.course.local import model as local_model
 from agentlab.course.recorder import PLAN, Recorder
@@ -49,8 +49,7 @@ def connect(lesson: str, *, pin: bool = False, setup: str = "native") -> tuple[o
     """
     in_notebook.watch_cells()
     source = choose(lesson, pin=pin, setup=setup)
-    print(f"Source: {source.description}")
-    in_notebook.cell.is_live = False
+    in_notebook.label(source.description)
     return source.client, source.model
 
 
@@ -76,6 +75,11 @@ def choose(lesson: str, *, pin: bool = False, setup: str = "native") -> Source:
         client = endpoint.client()
         return Source(client, model, visible(f"live {model} at {faults.address(client)}"), live=True)
     return _recorded(file_name, pin)
+
+
+def local_behind(recorded: Source) -> Source:
+    """The local model alone, to which this recording falls through."""
+    return Source(one_source(recorded.client, live=True), recorded.model, LIVE, live=True)
 
 
 def _recorded(file_name: str, pin: bool) -> Source:

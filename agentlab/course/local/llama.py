@@ -28,7 +28,6 @@ class Settings:
     context: int = CONTEXT
     longest_reply: int = 512  # tokens, unless the request sets max_tokens: a small model can repeat itself for ever
     calls_as_text: bool = False
-    lookup: bool = True
     linger: float = 0  # seconds for which it waits for a new user, once the last has gone
     idle: float = float("inf")  # seconds after which a user who has sent nothing no longer counts
 
@@ -65,8 +64,8 @@ def start(settings: Settings) -> tuple[subprocess.Popen[bytes], int]:
         with process.stdin:  # not as an argument, which every user of the computer could read
             process.stdin.write(json.dumps(asdict(settings)).encode("utf-8"))
         with process.stdout:
-            port = process.stdout.readline().strip()
-        if not port.isdigit():
+            port = next((line for line in process.stdout if line.strip().isdigit()), None)
+        if port is None:
             raise LocalModelError(_why_not(settings, log))
     except BaseException:
         process.kill()

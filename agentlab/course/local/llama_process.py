@@ -15,9 +15,7 @@ import psutil
 MOST_THREADS = 8
 
 
-def serve(settings: dict[str, Any]) -> Any:
-    # By default a waiting thread spins for so long that any other busy program slows the model several times over.
-    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+def parameters(settings: dict[str, Any]) -> Any:
     import xllamacpp
 
     params = xllamacpp.CommonParams()
@@ -37,13 +35,7 @@ def serve(settings: dict[str, Any]) -> Any:
 
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads()
     params.cache_ram_mib = 128  # for the prompts of other cells and lessons
-    if settings["lookup"]:
-        # Where the last 8 tokens have occurred before, try what followed them then. The model checks all 3 at once.
-        params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_MOD]
-        params.speculative.ngram_mod.n_match = 8
-        params.speculative.ngram_mod.n_min = 1
-        params.speculative.ngram_mod.n_max = 3
-    return xllamacpp.Server(params)
+    return params
 
 
 def threads() -> int:
@@ -71,11 +63,19 @@ def is_using(mark: Path, idle: float) -> bool:
         return False
 
 
-if __name__ == "__main__":
+def main() -> None:
     settings = json.load(sys.stdin)
-    server = serve(settings)
+    # By default a waiting thread spins for so long that any other busy program slows the model several times over.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+    import xllamacpp
+
+    server = xllamacpp.Server(parameters(settings))
     try:
         print(server.listening_address.rpartition(":")[2], flush=True)
         wait_until_unused(Path(settings["folder"]), settings["linger"], settings["idle"])
     finally:
         os._exit(0)  # an orderly exit would wait for a reply that nobody will read
+
+
+if __name__ == "__main__":
+    main()

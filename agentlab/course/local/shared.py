@@ -15,8 +15,8 @@ import psutil
 from agentlab.course.local import llama, model
 from agentlab.toolbox.files import replace_file
 
-LINGER = 15  # seconds: long enough to restart a kernel, and keep the prompts that the server has already read
-IDLE = 30 * 60
+LINGER = 15  # seconds: so that scripts which run one after another find it started, with their prompt already read
+IDLE = 30 * 60  # seconds: a kernel that was left open overnight does not keep it
 
 
 @dataclass(frozen=True)
