@@ -67,7 +67,7 @@ def _after_cell(result: Any) -> None:
 def _show_briefly(shell: Any, kind: type, error: Any, trace: TracebackType, tb_offset: int | None = None) -> None:
     """The cause and the cure, in place of some 300 lines from inside the SDK. %tb still has those."""
     url = str(error.request.url).partition("/chat/completions")[0]
-    key = error.request.headers.get("Authorization", "").removeprefix("Bearer ")
+    key = endpoint.setting("OPENAI_API_KEY")  # the error's own copy of the request has been stripped of it
     sender = openai.OpenAI(base_url=url, api_key=key or faults.NO_KEY, http_client=httpx2.Client(trust_env=False))
     message = visible(f"{kind.__name__}: {endpoint.explain(error, sender)}")
     faults.hide_key(error, sender)

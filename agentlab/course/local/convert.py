@@ -114,8 +114,9 @@ def _describe_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
     writer.add_tokenizer_pre("dbrx")  # and for the pattern by which Granite first splits text into words
     writer.add_token_list(texts)
     writer.add_token_types(kinds)
-    writer.add_add_bos_token(False)
-    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer, quiet=True)  # merges, special ids, chat template
+    special = gguf.SpecialVocab(folder, load_merges=True)  # merges, special ids and the chat template
+    writer.add_add_bos_token(special.add_special_token.pop("bos", False))
+    special.add_to_gguf(writer, quiet=True)
 
 
 def _read(file: Path) -> Config:
