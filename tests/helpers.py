@@ -34,7 +34,7 @@ def results(run):
 
 def completion(content=None, calls=(), finish="stop", **fields):
     message = {"role": "assistant", "content": content, **fields, **({"tool_calls": list(calls)} if calls else {})}
-    usage = {"prompt_tokens": 10, "completion_tokens": 3}
+    usage = {"prompt_tokens": 10, "completion_tokens": 3, "total_tokens": 13}
     return {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}
 
 

@@ -96,6 +96,7 @@ AWKWARD = {  # scripted stand-ins for a live model
 
 def as_asked(reply, body):
     """The reply, or a stream of it in one chunk."""
+    reply = reply | {"id": "r", "object": "chat.completion", "created": 1, "model": "awkward"}
     if not body.get("stream"):
         return reply
     delta = dict(reply["choices"][0]["message"])
@@ -129,18 +130,25 @@ import itertools, sys
 sys.path.append({tests!r})
 import httpx2, test_lessons
 from agentlab.course import fallthrough
-replies = itertools.cycle(test_lessons.AWKWARD[{model!r}])
+stand_in = itertools.cycle(test_lessons.AWKWARD[{model!r}])
 def post(body, timeout):
-    reply = test_lessons.as_asked(next(replies), body)
+    reply = test_lessons.as_asked(next(stand_in), body)
     return httpx2.Response(200, **{{"text" if isinstance(reply, str) else "json": reply}})
 fallthrough.relay.post, fallthrough.can_go_live = post, lambda: True
-fallthrough.Player.find = lambda self, body: None
+fallthrough.Player.find = fallthrough.Player.nearest = lambda self, body: None
 """
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("lesson", [each for each in LESSONS if each.stem != "10_measure"], ids=lambda each: each.stem)
-@pytest.mark.parametrize("model", ["says nothing", "only talks"])
+@pytest.mark.parametrize(
+    ("lesson", "model"),
+    [
+        pytest.param(lesson, model, id=f"{lesson.stem}-{model}")
+        for lesson, model in itertools.product(LESSONS, ["says nothing", "only talks"])
+        # Lesson 10 goes live only when asked. In lesson 09, pydantic-ai raises at a second empty reply, as it should.
+        if lesson.stem != "10_measure" and (lesson.stem, model) != ("09_decorator", "says nothing")
+    ],
+)
 def test_a_lesson_runs_to_its_end_when_even_pinned_cells_go_live(lesson, model):
     notebook = applied(read(lesson))
     notebook.cells.insert(0, nbformat.v4.new_code_cell(STAND_IN.format(tests=str(ROOT / "tests"), model=model)))
