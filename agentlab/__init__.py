@@ -1,4 +1,4 @@
-"""A tool-calling agent that is small enough to read. Start with agent.py.
+"""A tool-calling agent that is small enough to read. Start with loop.py.
 
 The names in `__all__` are the public API of the core. The modules behind them are not.
 """
@@ -6,22 +6,25 @@ The names in `__all__` are the public API of the core. The modules behind them a
 import importlib
 from typing import TYPE_CHECKING
 
+from agentlab.events import Event
+from agentlab.guards.cancel import cancelled
+from agentlab.guards.nesting import progress
 from agentlab.hooks import Hook, StopRun
-from agentlab.scope import progress
-from agentlab.stopping import cancelled
+from agentlab.permissions import PAUSE, ApprovalRequest, InputApprover
+from agentlab.run import AgentError, Run
 from agentlab.tools import Tool, tool
 
-__all__ = ["Agent", "AgentError", "Hook", "Run", "StopRun", "Tool", "cancelled", "progress", "tool"]
+__version__ = "0.2.0"
+__all__ = ["Agent", "AgentError", "Run", "Tool", "cancelled", "progress", "tool", "Event", "Hook", "StopRun"]
+__all__ += ["PAUSE", "ApprovalRequest", "InputApprover"]
 
 if TYPE_CHECKING:
     from agentlab.agent import Agent
-    from agentlab.run import AgentError, Run
 else:
 
     def __getattr__(name: str) -> type:
-        # These three need the openai SDK, which would add most of a second to every call of an isolated tool.
-        if name in ("Agent", "AgentError", "Run"):
-            return getattr(importlib.import_module("agentlab.agent"), name)
+        if name == "Agent":  # it needs the openai SDK, which would add a second to every call of an isolated tool
+            return importlib.import_module("agentlab.agent").Agent
         raise AttributeError(f"module 'agentlab' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

@@ -1,29 +1,33 @@
-"""The loop: ask the model, run the tools that it asks for, and ask again until it answers."""
+"""Lesson 09's Agent: the options, and the ways to start the loop, go on with it and stop it."""
 
-import json
-from collections.abc import Callable, Iterable
-from typing import Any
+import asyncio
+import contextlib
+import math
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
 
 import openai
 
-from agentlab import faults, wire
-from agentlab.context import Window
-from agentlab.endpoint import Endpoint
+from agentlab.drivers.functions import setting
+from agentlab.drivers.io import IO
+from agentlab.drivers.requests import Endpoint
+from agentlab.drivers.waiting import GRACE, Awaiting, Blocking, Driver, drive
 from agentlab.events import Event
-from agentlab.execute import Executor
-from agentlab.guards import Guards
-from agentlab.hooks import Hook, as_hooks
-from agentlab.journal import Journal
-from agentlab.limits import Limits
-from agentlab.permissions import Approver
-from agentlab.prepare import Preparer
-from agentlab.recovery import recover_calls
-from agentlab.run import AgentError, Run
-from agentlab.schema import BrokenSchema
-from agentlab.sending import get_reply
-from agentlab.stopping import StopFlag, Stopped, current_flag
-from agentlab.text import count
-from agentlab.tools import Tool
+from agentlab.guards.cancel import Stop, Stopped, Switch, current_stop
+from agentlab.guards.limits import Limits
+from agentlab.hooks import Hook, as_hook
+from agentlab.loop import Setup, loop
+from agentlab.output import Output
+from agentlab.permissions import Approver, Decision
+from agentlab.run import AgentError, Run, State
+from agentlab.text import Json
+from agentlab.tools import Tool, by_name
+from agentlab.tools.schema import BrokenSchema
+from agentlab.wire import errors
+from agentlab.wire.messages import opening
+
+_one_resume = threading.Lock()
 
 
 class Agent:
@@ -32,12 +36,14 @@ class Agent:
     def __init__(
         self,
         tools: Iterable[Tool],
-        client: openai.OpenAI,
+        client: openai.OpenAI | openai.AsyncOpenAI,
         model: str,
         *,
         system: str | None = None,
+        output: Any = None,
         approve: Approver | None = None,
         hooks: Iterable[Hook | Callable[[Event], object]] = (),
+        api: Literal["chat", "responses"] | None = None,
         stream: bool = False,
         parallel: bool = False,
         max_steps: int = 25,
@@ -53,105 +59,114 @@ class Agent:
         temperature: float | None = None,
         seed: int | None = None,
         reasoning_effort: str | None = None,
-        extra_body: dict[str, Any] | None = None,
+        extra_body: Json | None = None,
     ) -> None:
-        self._tools = _by_name(tools)
-        if not hasattr(client, "post") or isinstance(client, openai.AsyncOpenAI):
-            raise TypeError(f"client must be a synchronous openai.OpenAI, not a {type(client).__name__}")
+        offered = by_name(tools, may_be_empty=output is not None)
         if approve is not None and not callable(approve):
             raise TypeError("approve must be a function that takes a request and returns True or False")
-        if taken := {"model", "messages", "tools", "stream"} & set(extra_body or ()):
+        if not isinstance(hooks, Iterable):
+            raise TypeError("hooks must be a list: write hooks=[your_hook]")
+        if taken := {"model", "messages", "input", "tools", "stream"} & set(extra_body or ()):
             raise ValueError(f"extra_body cannot set {min(taken)!r}: the agent does")
-        self._client, self._model, self._system, self._approve = client, model, system, approve
-        self._hooks, self._stream, self._parallel = as_hooks(hooks), stream, parallel
-        self._recover, self._repair = recover, repair
         budgets = max_steps, max_seconds, max_total_tokens, max_context_tokens
-        self._limits = Limits(*budgets, max_repeats, max_depth, max_result_characters, slow_after)
-        options = {"temperature": temperature, "seed": seed, "reasoning_effort": reasoning_effort}
-        self._options: dict[str, Any] = {
+        limits = Limits(*budgets, max_repeats, max_depth, max_result_characters, slow_after)
+        typed = None if output is None else Output(output)
+        self._setup = Setup(offered, limits, approve, typed, recover, repair, parallel)
+        options: Json = {
             "model": model,
-            "tools": [tool.schema for tool in self._tools.values()],
-            **{name: value for name, value in options.items() if value is not None},
-            **(extra_body or {}),
+            "tools": [tool.schema for tool in offered.values()] or None,
+            "stream": stream or None,
         }
-        json.dumps(self._options)  # a value that cannot be sent should fail here, not in the first run
-        self._running: list[StopFlag] = []
+        options |= {"temperature": temperature, "seed": seed, "reasoning_effort": reasoning_effort}
+        options = {name: value for name, value in options.items() if value is not None}
+        # The course marks its clients, so that one setting can switch every lesson.
+        self._endpoint = Endpoint(client, api or getattr(client, "agentlab_api", "chat"), options, extra_body)
+        self._model, self._system, self._hooks = model, system, [as_hook(hook) for hook in hooks]
+        self._running: set[Stop] = set()
         self.last_run: Run | None = None
 
-    def run(self, question: str, history: Iterable[Any] | None = None) -> Run:
+    def run(self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None) -> Run:
         """Answer a question. Pass an earlier run's `messages` as `history` to go on from there."""
-        if not isinstance(question, str):
-            raise TypeError(f"the question must be a string, not a {type(question).__name__}")
-        run = self.last_run = Run(self._model, wire.opening(question, history or (), self._system))
-        flag = StopFlag(current_flag.get(), self._limits.max_seconds)  # a run inside a tool stops with that tool
-        journal, token = Journal(run, self._hooks, flag), current_flag.set(flag)
-        self._running.append(flag)
-        try:
-            journal.note("question", text=question)
-            return self._loop(run, journal)
-        except Stopped:
-            return journal.stop(*flag.why() or ("cancelled", ""))
-        except openai.OpenAIError as error:
-            explanation = faults.explain(error, self._client)
-            faults.hide_key(error, self._client)
-            raise AgentError(explanation, journal.stop("error", explanation)) from error
-        except BrokenSchema as error:
-            raise AgentError(str(error), journal.stop("error", str(error))) from None
-        except BaseException as error:
-            journal.stop("interrupted" if isinstance(error, KeyboardInterrupt) else "error")
-            raise
-        finally:
-            self._running.remove(flag)
-            current_flag.reset(token)
+        driver = self._blocking()
+        return drive(self._go(self._begin(question, history), driver, cancel, question))
+
+    async def arun(self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None) -> Run:
+        """The same, without blocking the event loop."""
+        return await self._go(self._begin(question, history), Awaiting(), cancel, question)
+
+    def resume(self, run: Run, answers: Mapping[str, bool], *, cancel: Switch | None = None) -> Run:
+        """Go on with a paused run. `answers` holds True or False by the id of each pending request."""
+        driver = self._blocking()
+        return drive(self._go(self._reopen(run, answers), driver, cancel))
+
+    async def aresume(self, run: Run, answers: Mapping[str, bool], *, cancel: Switch | None = None) -> Run:
+        return await self._go(self._reopen(run, answers), Awaiting(), cancel)
 
     def cancel(self) -> None:
         """Stop every run of this agent that is under way. Any thread may call this."""
-        for flag in list(self._running):
-            flag.set("cancelled")
+        for stop in list(self._running):
+            stop.request("cancelled")
 
-    def _loop(self, run: Run, journal: Journal) -> Run:
-        executor = Executor(Preparer(self._tools, journal, self._repair), self._approve, self._limits, self._parallel)
-        endpoint = Endpoint(self._client, self._options, self._stream, grows=self._limits.max_context_tokens is None)
-        window = Window(self._limits.max_context_tokens, self._options["tools"], len(run.messages) - 1)
-        guards, correction = Guards(self._limits, journal), None
-        offered = f"{count(len(self._tools), 'tool')} ({', '.join(self._tools)})"
-        while not (why := guards.reason_to_stop()):
-            if not (fitted := window.fit(run.messages)):
-                return journal.stop("max_context_tokens")
-            run.steps += 1
-            journal.request(len(fitted[0]), offered, trimmed=fitted[1])
-            reply = get_reply(endpoint, fitted[0], journal)
-            journal.reply(reply)
-            guards.spend(reply)
-            was_corrected, calls, correction = correction is not None, reply.calls, None
-            if not calls and self._recover:
-                calls, correction = recover_calls(reply, self._tools, journal)
-            if not calls and not correction:
-                run.answer = reply.text
-                return journal.stop(reply.cut_off or ("answered" if reply.text.strip() else "empty"))
-            if not calls and was_corrected:
-                return journal.stop("broken_call")
-            executor.run_all(calls, bool(reply.cut_off))
-            guards.look_for_progress()
-            journal.end_step()
-            if correction:
-                journal.correct(correction)
-        return journal.stop(*why)
+    def _blocking(self) -> Driver:
+        if self._endpoint.is_async:
+            raise TypeError("this agent's client is asynchronous: use `await agent.arun(...)`, or an openai.OpenAI")
+        return Blocking()
 
+    def _begin(self, question: str, history: Iterable[Any] | None) -> Run:
+        if not isinstance(question, str):
+            raise TypeError(f"the question must be a string, not a {type(question).__name__}")
+        if self._setup.output:
+            question += f"\n\n{self._setup.output.instruction}"
+        messages = opening(question, history or (), self._system)
+        return Run(self._model, messages, state=State(question=len(messages) - 1))
 
-def _by_name(tools: Iterable[Tool]) -> dict[str, Tool]:
-    if callable(tools):
-        raise TypeError("tools must be a list: write tools=[your_tool]")
-    by_name: dict[str, Tool] = {}
-    for tool in tools or ():
-        if not isinstance(tool, Tool):
-            raise TypeError(f"{tool!r} is not a Tool. Decorate it with @tool, or use Tool.from_schema(schema, fn).")
-        if tool.name in by_name:
-            raise ValueError(f"Two tools are named {tool.name!r}, and the model tells tools apart by name alone.")
-        by_name[tool.name] = tool
-    if not by_name:
-        raise ValueError(
-            "The tool list is empty, so the model would be offered no tools and could call none. "
-            "If the list is filled later, create the agent after that."
-        )
-    return by_name
+    def _reopen(self, run: Run, answers: Mapping[str, bool]) -> Run:
+        with _one_resume:
+            step = run.state.step
+            if run.stop_reason != "paused" or step is None:
+                raise ValueError(
+                    f"Only a paused run can be resumed, and this one's stop_reason is {run.stop_reason!r}."
+                )
+            asked = {request.id: call_id for call_id, request in step.pending.items()}
+            for request_id, answer in answers.items():
+                if request_id not in asked:
+                    raise ValueError(f"No pending request has the id {request_id!r}. Their ids are {list(asked)}.")
+                if not isinstance(answer, bool):  # the string "no" is truthy
+                    raise TypeError(f"An answer must be True or False, not {answer!r}.")
+            if lacking := {call.name for call in step.unanswered()} - self._setup.tools.keys():
+                raise ValueError(f"The run has a call of {min(lacking)}, and this agent has no such tool.")
+            step.decisions |= {asked[request_id]: Decision(answer) for request_id, answer in answers.items()}
+            run.stop_reason = "running"
+        return run
+
+    async def _go(self, run: Run, driver: Driver, cancel: Switch | None, question: str | None = None) -> Run:
+        seconds_left = (self._setup.limits.max_seconds or math.inf) - run.seconds
+        stop = Stop(current_stop.get(), seconds_left, cancel)  # a run inside a tool stops with that tool
+        io, self.last_run = IO(self._setup, self._endpoint, self._hooks, run, stop, driver), run
+        with setting(current_stop, stop), contextlib.ExitStack() as afterwards:
+            self._running.add(stop)
+            afterwards.callback(self._running.remove, stop)
+            afterwards.callback(stop.request, "ended")  # for whatever is still running
+            try:
+                io.note("resume" if question is None else "question", text=question or "")
+                return io.end(await loop(self._setup, run, io))
+            except Stopped:
+                return io.end(stop.reason or "cancelled", stop.text)
+            except openai.OpenAIError as error:
+                explanation = errors.explain(error, self._endpoint.client)
+                errors.hide_key(error, self._endpoint.client)
+                raise AgentError(explanation, io.end("error", explanation)) from error
+            except BrokenSchema as error:
+                raise AgentError(str(error), io.end("error", str(error))) from None
+            except BaseException as error:
+                reason = {KeyboardInterrupt: "interrupted", asyncio.CancelledError: "cancelled"}.get(
+                    type(error), "error"
+                )
+                stop.request(reason)
+                io.end(reason)
+                raise
+            finally:  # async hooks hear the last events before we return, though a stop cuts the wait short
+                with contextlib.suppress(Stopped):
+                    await io.check()
+                if not driver.last_turn.done():
+                    await driver.doze(driver.last_turn, GRACE)

@@ -1,4 +1,4 @@
-"""Choose what to send when the history has outgrown the context limit. The history itself is never changed.
+"""Lesson 12: choose what to send when the history has outgrown the context limit. The history itself is never changed.
 
 In order, and only as far as needed: shorten old results, shorten the newest to half of the limit, leave out
 the oldest exchanges, shorten the newest results further.
@@ -8,58 +8,59 @@ from dataclasses import dataclass
 
 from pydantic_core import to_json
 
-from agentlab.results import capped_again
-from agentlab.text import count
-from agentlab.wire import Json
+from agentlab.run import Run
+from agentlab.text import Json, count
+from agentlab.tools import Tool
+from agentlab.tools.results import capped_again
 
 BYTES_PER_TOKEN = 3  # an estimate: there is no tokenizer here. English takes nearer 4, and Chinese about 3.
 SHORT = 200  # characters that a shortened result keeps at least
 
 
 @dataclass(frozen=True)
-class Window:
-    """For one run, whose question is at `question` in the history."""
+class Request:
+    messages: list[Json]
+    trimmed: str = ""  # what was done to them
 
-    max_tokens: int | None
-    tools: list[Json]
-    question: int
 
-    def fit(self, messages: list[Json]) -> tuple[list[Json], str] | None:
-        """The messages to send, and what was done to them. None if the least that makes sense is too much."""
-        if self.max_tokens is None:
-            return messages, ""
-        sent = dict(enumerate(messages))
-        excess = _size(self.tools) + sum(map(_size, messages)) - self.max_tokens * BYTES_PER_TOKEN
-        old, newest = self._exchanges(messages)
-        for place in (place for exchange in old for place in exchange):
-            if excess > 0:
-                excess -= _shorten(sent, place, SHORT, messages[place])
-        excess = _squeeze(sent, messages, newest, excess, spare=self.max_tokens * BYTES_PER_TOKEN // 2)
-        for exchange in old:
-            if excess > 0:
-                excess -= sum(_size(sent.pop(place)) for place in exchange)
-        excess = _squeeze(sent, messages, newest, excess, spare=0)
+def fit(run: Run, tools: dict[str, Tool], max_tokens: int | None) -> Request | None:
+    """What to send. None if the least that makes sense is too much."""
+    messages = run.messages
+    if max_tokens is None:
+        return Request(messages)
+    sent = dict(enumerate(messages))
+    excess = _size([tool.schema for tool in tools.values()]) + sum(map(_size, messages)) - max_tokens * BYTES_PER_TOKEN
+    old, newest = _exchanges(messages, run.state.question)
+    for place in (place for exchange in old for place in exchange):
         if excess > 0:
-            return None
-        dropped, cut = len(messages) - len(sent), sum(sent[place] is not messages[place] for place in sent)
-        done = [f"left out {count(dropped, 'message')}"] if dropped else []
-        done += [f"shortened {count(cut, 'result')}"] if cut else []
-        return list(sent.values()), " and ".join(done)
+            excess -= _shorten(sent, place, SHORT, messages[place])
+    excess = _squeeze(sent, messages, newest, excess, spare=max_tokens * BYTES_PER_TOKEN // 2)
+    for exchange in old:
+        if excess > 0:
+            excess -= sum(_size(sent.pop(place)) for place in exchange)
+    excess = _squeeze(sent, messages, newest, excess, spare=0)
+    if excess > 0:
+        return None
+    dropped, cut = len(messages) - len(sent), sum(sent[place] is not messages[place] for place in sent)
+    done = [f"left out {count(dropped, 'message')}"] if dropped else []
+    done += [f"shortened {count(cut, 'result')}"] if cut else []
+    return Request(list(sent.values()), " and ".join(done))
 
-    def _exchanges(self, messages: list[Json]) -> tuple[list[list[int]], list[int]]:
-        """Places that stay or go together, so that no result loses its call: those that may go, and the last step's.
 
-        Before the question, an exchange is a user's message and all that answered it. After it, an exchange is a step.
-        """
-        groups: list[list[int]] = []
-        for place, message in enumerate(messages):
-            if place == self.question or message["role"] in ("system", "developer"):
-                continue
-            if not groups or message["role"] == ("user" if place < self.question else "assistant"):
-                groups.append([])
-            groups[-1].append(place)
-        newest = groups.pop() if len(messages) > self.question + 1 else []
-        return groups, newest
+def _exchanges(messages: list[Json], question: int) -> tuple[list[list[int]], list[int]]:
+    """Places that stay or go together, so that no result loses its call: those that may go, and the last step's.
+
+    Before the question, an exchange is a user's message and all that answered it. After it, an exchange is a step.
+    """
+    groups: list[list[int]] = []
+    for place, message in enumerate(messages):
+        if place == question or message["role"] in ("system", "developer"):
+            continue
+        if not groups or message["role"] == ("user" if place < question else "assistant"):
+            groups.append([])
+        groups[-1].append(place)
+    newest = groups.pop() if len(messages) > question + 1 else []
+    return groups, newest
 
 
 def _size(value: object) -> int:

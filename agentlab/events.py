@@ -1,6 +1,9 @@
 """The plain records that a run is made of."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from agentlab.text import Json
 
 
 @dataclass(frozen=True)
@@ -50,3 +53,48 @@ class ToolCall:
     id: str
     name: str
     arguments: str
+    fields: Json = field(default_factory=dict)  # as the server sent it, with any fields of its own
+    whole: bool = True  # false if the server says that it was cut off
+
+
+@dataclass
+class CallRecord:
+    """A call's state and timing. Times are seconds since the run began."""
+
+    step: int
+    id: str
+    tool: str
+    arguments: str
+    requested: float
+    state: str = "pending"  # then waiting, running, and one of done, failed, denied, timed_out and cancelled
+    started: float | None = None
+    ended: float | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        """How long the tool ran, if it did."""
+        return None if self.started is None or self.ended is None else self.ended - self.started
+
+
+CallRecords = dict[tuple[int, str], CallRecord]  # by step and id, since a server may use an id again in a later step
+
+
+def follow_calls(events: Iterable[Event], records: CallRecords) -> CallRecords:
+    """Bring the records up to date with these events. This serves a finished run and a live display alike."""
+    for event in events:
+        key = event.step, event.call_id
+        if event.kind in ("call", "result") and key not in records:
+            records[key] = CallRecord(*key, event.tool, event.text if event.kind == "call" else "", event.seconds)
+        call = records.get(key)
+        if call is None or call.ended is not None:
+            continue
+        match event.kind:
+            case "prompt":
+                call.state = "waiting"
+            case "approval" if event.status != "paused":
+                call.state = "pending" if call.started is None else "running"
+            case "start":
+                call.tool, call.state, call.started = event.tool, "running", event.seconds
+            case "result":
+                call.tool, call.state, call.ended = event.tool, event.status, event.seconds
+    return records

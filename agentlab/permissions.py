@@ -1,11 +1,15 @@
-"""Whether a call may run. Anything short of a plain yes is a no."""
+"""Lesson 07: whether a call may run. Anything short of a plain yes is a no."""
 
-import copy
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+import json
+import uuid
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from agentlab.text import Json, visible
 
 Permission = Literal["auto", "confirm", "confirm_always"]
+ALLOW, ALWAYS, DENY = "Allow", "Always allow", "Deny"
 
 
 @dataclass(frozen=True)
@@ -13,9 +17,11 @@ class ApprovalRequest:
     """What `approve` is asked about."""
 
     name: str
-    arguments: dict[str, Any]
+    arguments: Json
     permission: Permission
     preview: str = ""  # what the call would change, if the tool can say
+    # Not the call's id, which a server may use again: a late answer must never approve some other call.
+    id: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
 
 
 @dataclass(frozen=True)
@@ -26,28 +32,82 @@ class Decision:
     note: str = ""
     fault: bool = False  # nobody decided, so the model is told the note
 
-    def why(self, request: ApprovalRequest) -> str:
-        return self.note if self.fault else f"the user did not allow {request.name}"
+    @property
+    def status(self) -> str:
+        return "paused" if self is PAUSE else "allowed" if self.allowed else "denied"
+
+    def why(self, name: str) -> str:
+        return self.note if self.fault else f"the user did not allow {name}"
 
     def __bool__(self) -> bool:
         return self.allowed
 
 
-Approver = Callable[[ApprovalRequest], bool | Decision]
+PAUSE = Decision(False)  # not yet: the run stops, and `Agent.resume` brings the answer
+UNANSWERED = Decision(False, "the call was stopped before there was an answer")
+Approver = Callable[[ApprovalRequest], bool | Decision | Awaitable[bool | Decision]]
 
 
 class Denied(Exception):
     """A call was not allowed. The message is for the model."""
 
 
-def decide(request: ApprovalRequest, approve: Approver | None) -> Decision:
-    if approve is None:
-        problem = f"{request.name} needs the user's approval, and this agent has no `approve` function to ask with"
-        return Decision(False, problem, fault=True)
+def decide(name: str, get_answer: Callable[[], object], may_pause: bool) -> Decision:
+    """What an approver's answer means."""
     try:
-        answer: object = approve(copy.deepcopy(request))  # a copy, so that what runs is what was shown
+        answer = get_answer()
     except Exception as error:
-        return Decision(False, f"asking for approval of {request.name} failed ({type(error).__name__}: {error})", True)
+        return Decision(False, f"asking for approval of {name} failed ({type(error).__name__}: {error})", fault=True)
+    if answer is PAUSE and not may_pause:  # the calling tool's stack cannot be saved
+        return Decision(False, f"{name} was called from inside another tool, where a run cannot pause", fault=True)
     if isinstance(answer, bool | Decision):  # and nothing else, since the string "no" is truthy
         return answer if isinstance(answer, Decision) else Decision(answer)
     return Decision(False, f"`approve` must return True or False, but returned {type(answer)}", fault=True)
+
+
+class InputApprover:
+    """An `approve` function that asks in the terminal. It remembers "Always allow", by the tool's name."""
+
+    def __init__(self) -> None:
+        self._always: set[str] = set()
+
+    def __call__(self, request: ApprovalRequest) -> Decision:
+        may_remember = request.permission == "confirm"
+        if may_remember and request.name in self._always:
+            return Decision(True, "remembered")
+        choice = self._choose(request, [ALLOW, ALWAYS, DENY] if may_remember else [ALLOW, DENY])
+        if choice == ALWAYS:
+            self._always.add(request.name)
+            return Decision(True, "always")
+        return Decision(choice == ALLOW, "" if choice in (ALLOW, DENY) else choice)
+
+    def _choose(self, request: ApprovalRequest, choices: list[str]) -> str:
+        """One of the choices, or else why there is no answer."""
+        print(f"The model wants to run {request.name} with:")
+        for line in [*argument_lines(request), *preview_lines(request)]:
+            print(f"  {line}")
+        try:
+            answer = input("Allow? [y/N/always] " if ALWAYS in choices else "Allow? [y/N] ").strip().lower()
+        except EOFError:
+            return "nobody was there to answer"
+        finally:
+            print()
+        if answer in ("a", "always") and ALWAYS in choices:
+            return ALWAYS
+        return ALLOW if answer in ("y", "yes") else DENY
+
+
+def argument_lines(request: ApprovalRequest) -> list[str]:
+    """Every argument in full. As JSON a value is one line, so it cannot pose as a part of the prompt."""
+    return [
+        visible(f"{name if name.isidentifier() else _as_json(name)} = {_as_json(value)}")
+        for name, value in request.arguments.items()
+    ]
+
+
+def preview_lines(request: ApprovalRequest) -> list[str]:
+    return visible(request.preview).split("\n") if request.preview else []
+
+
+def _as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=repr)

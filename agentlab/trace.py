@@ -27,6 +27,8 @@ STOPS = {
     "no_progress": "the model kept repeating calls that gave the same results",
     "cancelled": "the run was cancelled",
     "hook": "a hook stopped the run",
+    "paused": "a call is waiting for approval",
+    "invalid_output": "the model's answers did not fit the type that was asked for",
     "interrupted": "the user interrupted the run",
 }
 SHOWN, KEPT = 600, 10_000  # characters of a row that show at once, and that can be unfolded
@@ -54,7 +56,7 @@ def rows(events: list[Event]) -> Iterator[Row]:
         if event.kind == "call":
             places = numbers.setdefault(event.step, {})
             places[event.call_id] = len(places) + 1
-    broken = {event.step for event in events if event.status in ("corrected", "broken_call")}
+    broken = {event.step for event in events if event.status in ("corrected", "broken_call", "invalid_output")}
     results = {(event.step, event.call_id): event.text for event in events if event.kind == "result"}
     for event in events:
         # Where a step has several calls, a number ties each result to its call.
@@ -71,12 +73,16 @@ def rows(events: list[Event]) -> Iterator[Row]:
                 yield Row("model", event.text, "plain")
             case "call":
                 yield Row(f"call{number}", call_text(event.tool, event.text), "call")
-            case "recovery":
+            case "resume":
+                yield Row("resumed", "the run goes on")
+            case "recovery" | "output":
                 yield Row(event.status, event.text, "warn")
             case "repair":
                 yield Row(f"repair{number}", f"{event.text}: {shorten(event.before, 250)} → {event.after}", "warn")
             case "approval" if event.status == "allowed":
                 yield Row("allowed", event.tool + (f" ({event.text})" if event.text else ""))
+            case "approval" if event.status == "paused":
+                yield Row(f"pending{number}", event.tool, "warn")
             case "approval" if event.text not in results.get((event.step, event.call_id), ""):
                 yield Row("not allowed", f"{event.tool}: {event.text}")
             case "guard" | "context":

@@ -4,8 +4,9 @@ import contextlib
 import time
 
 from agentlab import tool
+from agentlab.events import ToolCall
 from agentlab.recovery.scan import TooLarge, find_calls
-from agentlab.repair import repaired
+from agentlab.repair import check
 
 
 @tool
@@ -48,7 +49,7 @@ def seconds(text: str) -> tuple[float, float]:
         find_calls(text, {"save": save})
     middle = time.perf_counter()
     with contextlib.suppress(ValueError):
-        repaired(text, save, cut_off=False)
+        check(ToolCall("a", "save", text), save, cut_off=False)
     return middle - start, time.perf_counter() - middle
 
 

@@ -148,4 +148,4 @@ def a_new_cell(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("agentlab.sending.PAUSES", (0.001, 0.001))
+    monkeypatch.setattr("agentlab.drivers.io.PAUSES", (0.001, 0.001))

@@ -16,6 +16,8 @@ import psutil
 from agentlab import Agent, Tool
 from agentlab.course.offline import client_for, malformed
 from agentlab.course.scripts import Script
+from agentlab.events import ToolCall
+from agentlab.repair import check
 
 ROOT = Path(__file__).parents[1]
 LESSONS = sorted((ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"))
@@ -46,6 +48,13 @@ def replaying(*replies):
     """A client that gives these raw replies in order."""
     remaining = iter(replies)
     return client_for(lambda body: next(remaining))
+
+
+def repaired(text, tool, cut_off):
+    checked = check(ToolCall("a", tool.name, text), tool, cut_off)
+    if checked.problem:
+        raise checked.problem
+    return checked
 
 
 def read_cases(name):

@@ -61,7 +61,8 @@ def test_history_continues_with_one_system_prompt_and_is_not_changed():
         ({"max_steps": 0}, ValueError, "max_steps"),
         ({"approve": True}, TypeError, "approve"),
         ({"extra_body": {"tools": []}}, ValueError, "extra_body"),
-        ({"client": openai.AsyncOpenAI(api_key="x")}, TypeError, "synchronous"),
+        ({"api": "completions"}, ValueError, "api must be"),
+        ({"output": print}, TypeError, "output must be"),
     ],
 )
 def test_a_wrong_set_up_fails_at_once(options, error, reason):

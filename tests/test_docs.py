@@ -1,7 +1,11 @@
+import builtins
+import inspect
+import pkgutil
 import re
+import sys
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, run_script
 
 import agentlab
 from agentlab import course, mcp, notebook, toolbox
@@ -21,7 +25,48 @@ def test_examples_run(code, monkeypatch):
     assert "assert " in code or variables["run"].messages[2]["content"] == "3"
 
 
+REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+PACKAGES = (agentlab, course, mcp, notebook, toolbox)
+
+
 def test_every_public_name_is_in_the_reference():
-    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
-    names = [name for package in (agentlab, course, mcp, notebook, toolbox) for name in package.__all__]
-    assert [name for name in names if not re.search(rf"[`.@]{name}\b", reference)] == []
+    names = [name for package in PACKAGES for name in package.__all__]
+    assert [name for name in names if not re.search(rf"[`.@]{name}\b", REFERENCE)] == []
+
+
+def test_every_name_in_the_reference_is_exported():
+    exported = {name for package in PACKAGES for name in package.__all__}
+    called = set(re.findall(r"^\| `(?:agentlab[\w.]*\.)?(\w+)\(", REFERENCE, re.MULTILINE))
+    classes = set(re.findall(r"`([A-Z][a-z]\w+)[`.(]", REFERENCE)) - set(dir(builtins)) - {"Annotated", "AsyncOpenAI"}
+    assert len(called) > 10 and (called | classes) - exported - set(dir(agentlab.Run)) == set()
+    for path in re.findall(r"`(agentlab\.[\w.]*\w)[`(]", REFERENCE):
+        pkgutil.resolve_name(path)
+
+
+def test_the_reference_and_the_agent_have_the_same_arguments():
+    table = REFERENCE.partition("| Argument |")[2].partition("\n\n")[0]
+    documented = re.findall(r"`(\w+)`", " ".join(row.split("|")[1] for row in table.splitlines()))
+    assert sorted(documented) == sorted(inspect.signature(agentlab.Agent).parameters)
+
+
+def test_one_call_crosses_the_files_that_the_walk_names():
+    crossed, package = set(), ROOT / "agentlab"
+
+    class Watch(agentlab.Hook):
+        def on_event(self, event):
+            if event.kind in ("call", "result"):
+                sys.setprofile(record if event.kind == "call" else None)
+
+    def record(frame, event, argument):
+        crossed.add(frame.f_code.co_filename.replace("\\", "/").rpartition("/agentlab/")[2])
+
+    @agentlab.tool
+    def add(a: int, b: int):
+        return a + b
+
+    run_script([add], course.asks_for("add", a=1, b=2), "ok", hooks=[Watch()])
+    walk = (ROOT / "docs/development.md").read_text(encoding="utf-8").partition("## One call")[2].partition("\n## ")[0]
+    assert {file for file in crossed if (package / file).is_file()} == set(
+        re.findall(r"^\| `([\w/]+\.py)`", walk, re.M)
+    )
+    assert len(list(package.glob("*.py"))) <= 14

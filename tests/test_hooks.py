@@ -42,6 +42,19 @@ def test_changed_arguments_are_validated_and_approved():
     assert "invalid arguments" in results(run_with(hook(before_call=lambda name, arguments: {"n": []})))[0]
 
 
+@pytest.mark.parametrize("raw", ['{"City": "Oslo", "days": "3"}', "{'arguments': {'location': 'Oslo', 'days': 3}}"])
+def test_before_call_sees_repaired_arguments_also_while_one_is_missing(raw):
+    seen = []
+
+    @tool
+    def forecast(city: str, days: int, user: str):
+        return user
+
+    supply = hook(before_call=lambda name, arguments: seen.append(dict(arguments)) or arguments | {"user": "me"})
+    assert results(run_script([forecast], asks_for("forecast", raw), "ok", hooks=[supply])) == ["me"]
+    assert seen == [{"city": "Oslo", "days": 3}]
+
+
 def test_a_changed_result_leaves_no_trace_of_the_old_one():
     run = run_with(hook(after_call=lambda *_: "secret"), hook(after_call=lambda *_: "[hidden]"))
     assert results(run) == ["[hidden]"] and "secret" not in str(run.events)

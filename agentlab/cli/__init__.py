@@ -3,12 +3,14 @@
 import argparse
 import contextlib
 import io
+import os
 import signal
 import sys
 from pathlib import Path
 
-from agentlab import AgentError
+from agentlab import AgentError, __version__
 from agentlab.cli import ask, authoring, doctor, evaluate, lab, local
+from agentlab.course import endpoint
 from agentlab.course.errors import CourseError
 from agentlab.course.local.llama import CONTEXT
 from agentlab.course.local.model import DOWNLOAD_SIZE, NAME
@@ -22,6 +24,8 @@ def main(argv: list[str] | None = None) -> int:
     args.jupyter_options = rest
     if "local" in args and not args.local and (args.model or args.as_published or args.context):
         parser.error("--model, --as-published and --context go with --local. For a hosted model, set AGENTLAB_MODEL.")
+    if getattr(args, "api", None):
+        os.environ[endpoint.API] = args.api  # where the lessons that `lab` opens find it too
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a console may lack some character that a model writes
             stream.reconfigure(errors="backslashreplace", line_buffering=True)
@@ -46,11 +50,13 @@ def _parser() -> argparse.ArgumentParser:
     model.add_argument("--as-published", action="store_true", help="serve it unchanged: Granite's calls stay text")
     live = argparse.ArgumentParser(add_help=False, parents=[model])
     live.add_argument("--local", action="store_true", help="start a model on this computer and use it live")
+    live.add_argument("--api", choices=["chat", "responses"], help="how agents talk to a live model (default: chat)")
     lessons = argparse.ArgumentParser(add_help=False)
     lessons.add_argument("names", nargs="*", metavar="NAME", help="lessons, by how their names begin (default: all)")
     lessons.add_argument("--folder", type=Path, default=Path("notebooks"), help="where they are (default: notebooks)")
 
     parser = argparse.ArgumentParser(prog="agentlab", description="A JupyterLab course on tool-calling agents.")
+    parser.add_argument("--version", action="version", version=f"agentlab {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, run: object, about: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:

@@ -7,10 +7,10 @@ from pathlib import Path
 import openai
 
 from agentlab import Agent, AgentError, trace
-from agentlab.asking import InputApprover
 from agentlab.cli.printing import Printer
 from agentlab.course import endpoint, fallthrough, in_notebook, scratch_folder, sources
 from agentlab.course.errors import CourseError
+from agentlab.permissions import InputApprover
 from agentlab.text import visible
 from agentlab.toolbox import standard_tools
 
@@ -27,8 +27,10 @@ RECORDED_QUESTIONS = [
 def ask(args: argparse.Namespace) -> int:
     question = " ".join(args.question).strip()
     source = sources.choose("ask")
-    is_new = not source.live and question not in RECORDED_QUESTIONS
+    is_new = not source.live and (question not in RECORDED_QUESTIONS or endpoint.api() != "chat")
     if is_new and not fallthrough.can_go_live():
+        if question in RECORDED_QUESTIONS:
+            raise CourseError(f"The recordings hold Chat Completions only.\n{fallthrough.how_to_go_live()}")
         listed = "".join(f'  agentlab ask "{recorded}"\n' for recorded in RECORDED_QUESTIONS)
         raise CourseError(f"That question was not recorded. These were:\n{listed}{fallthrough.how_to_go_live()}")
     if is_new:
@@ -41,7 +43,9 @@ def ask(args: argparse.Namespace) -> int:
         tools = standard_tools(workspace, live_weather=args.live_weather, database=args.database)
     except (ValueError, ImportError) as error:
         raise CourseError(visible(str(error))) from None
-    agent = Agent(tools, source.client, source.model, approve=InputApprover(), hooks=[Printer()], stream=True)
+    agent = Agent(
+        tools, source.client, source.model, approve=InputApprover(), hooks=[Printer()], stream=True, api=endpoint.api()
+    )
     try:
         run = agent.run(question)
     except AgentError as error:

@@ -15,7 +15,8 @@ from agentlab.cli import ask, doctor
 from agentlab.course import fallthrough, folders, recorder, sources
 from agentlab.course.errors import CourseError
 from agentlab.course.local import serving
-from agentlab.toolbox.files import replace_file
+from agentlab.course.loop_files import loop_files
+from agentlab.files import replace_file
 
 COMMANDS: dict[str, Callable[[], object]] = {
     "ask": ask.record_every_branch,
@@ -25,6 +26,7 @@ COMMANDS: dict[str, Callable[[], object]] = {
 
 def record(args: argparse.Namespace) -> int:
     chosen = _choose(args, also=list(COMMANDS))
+    _write_loop_files(args.folder)
     lessons = [name for name in chosen if name not in COMMANDS]
     text = "".join((args.folder / f"{name}.ipynb").read_text(encoding="utf-8") for name in lessons)
     setups = [name for name in sources.SETUPS if name == "native" or re.search(rf"setup=\\?[\"']{name}\b", text)]
@@ -62,6 +64,7 @@ def refresh(args: argparse.Namespace) -> int:
 
     os.environ.pop("AGENTLAB_MODEL", None)
     os.environ[fallthrough.RECORDED_ONLY] = "1"
+    _write_loop_files(args.folder)
     for name in _choose(args, also=[]):
         print(f"Running {name}")
         file = args.folder / f"{name}.ipynb"
@@ -69,6 +72,11 @@ def refresh(args: argparse.Namespace) -> int:
         notebook.metadata.language_info = {"name": "python"}  # the rest describes this computer
         replace_file(file, (nbformat.writes(notebook) + "\n").encode("utf-8"))
     return 0
+
+
+def _write_loop_files(folder: Path) -> None:
+    for file, text in loop_files(folder).items():
+        replace_file(file, text.encode("utf-8"))
 
 
 def _choose(args: argparse.Namespace, also: list[str]) -> list[str]:

@@ -7,13 +7,14 @@ import time
 
 import openai
 
-from agentlab import arguments, faults, wire
 from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
 from agentlab.course.local import llama, model
-from agentlab.endpoint import Endpoint
+from agentlab.drivers.requests import Endpoint, Exchange
 from agentlab.events import ToolCall
 from agentlab.text import shorten, visible
+from agentlab.wire import arguments, errors
+from agentlab.wire.messages import Reply, user_message
 
 PROBE = {
     "type": "function",
@@ -32,20 +33,22 @@ NO_CALL_CURE = """The model was offered a weather tool and did not use it. Choos
 calls, and check that the server's chat template passes `tools` on to it."""
 
 
-def probe(source: sources.Source, timeout: float = 60) -> wire.Reply:
+def probe(source: sources.Source, timeout: float = 60) -> Reply:
     client = source.client.with_options(timeout=openai.Timeout(timeout, connect=min(timeout, 5)), max_retries=0)
-    messages = wire.opening("What is the weather in Paris?", (), None)
-    return Endpoint(client, {"model": source.model, "tools": [PROBE]}, stream=False).request(messages)
+    to = Endpoint(client, endpoint.api() if source.live else "chat", {"model": source.model, "tools": [PROBE]})
+    return Exchange(to, [user_message("What is the weather in Paris?")]).send()
 
 
 def doctor(args: argparse.Namespace) -> int:
     if not 0 < args.timeout <= 3600:
         raise CourseError("--timeout must be more than 0 and at most 3600 seconds.")
     try:
-        source = sources.choose("doctor")
+        source, api = sources.choose("doctor"), endpoint.api()
     except CourseError as error:
         return _fail("Source", str(error))
     _ok("Source", source.description)
+    if api != "chat":
+        _ok("API", api)
     if options := endpoint.OPTIONS_OF.get(source.client):
         _ok("Options", visible(", ".join(options)))
     try:
@@ -58,7 +61,7 @@ def doctor(args: argparse.Namespace) -> int:
     if reply.calls and not _usable(reply.calls[0]):
         return _fail("Tool calls", "native, but garbled. Check that the server's tool-call parser matches the model.")
     if not reply.calls:
-        said = visible(shorten(faults.without_key(reply.text, source.client), 200))
+        said = visible(shorten(errors.without_key(reply.text, source.client), 200))
         as_text = "get_weather" in reply.text and any(mark in reply.text for mark in "{(<")
         return _fail("Tool calls", f"not native. The reply was: {said!r}\n{TEXT_CURE if as_text else NO_CALL_CURE}")
     _ok("Tool calls", "native")

@@ -3,16 +3,18 @@
 import argparse
 from typing import Any
 
-from agentlab import faults
 from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
 from agentlab.course.evaluation import TASKS, evaluate, plan
 from agentlab.course.evaluation.intervals import wilson
 from agentlab.text import count, visible
+from agentlab.wire import errors
 
 
 def run(args: argparse.Namespace) -> int:
     source = sources.choose("10_measure")
+    if endpoint.api() != "chat" and not source.live:
+        raise CourseError("The recordings hold Chat Completions only. Add --local, or set AGENTLAB_MODEL.")
     print(f"Source: {source.description}")
     arguments: dict[str, Any] = {"recover": not args.no_recover, "repair": not args.no_repair}
     arguments["save"] = args.save if source.live else None
@@ -23,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         results = evaluate(TASKS, source.client, source.model, progress=source.live, **arguments)
     except CourseError as error:
-        if faults.CURES[400] in str(error):
+        if errors.CURES[400] in str(error):
             raise CourseError(f"{error}\n{endpoint.OPTIONS_CURE}") from None
         raise
     failed = results[results.stop_reason == "error"]

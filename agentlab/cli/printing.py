@@ -14,7 +14,7 @@ class Printer(Hook):
     def on_event(self, event: Event) -> None:
         if event.kind == "delta":
             if event.status == "text":
-                print("\n" * (not self.in_text) + visible(event.text), end="", flush=True)
+                print(visible(event.text) if self.in_text else f"\n{visible(event.text)}", end="", flush=True)
                 self.in_text = True
             return
         if self.in_text:

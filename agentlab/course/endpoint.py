@@ -3,26 +3,34 @@
 import json
 import os
 import weakref
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
 
-from agentlab import faults
 from agentlab.course import offline
 from agentlab.course.errors import CourseError
-from agentlab.course.offline import Json
+from agentlab.text import Json
+from agentlab.wire import errors, responses
 
-OPTIONS = "AGENTLAB_OPTIONS"
+API, OPTIONS = "AGENTLAB_API", "AGENTLAB_OPTIONS"
 EXAMPLE = '{"reasoning_effort": "none"}'
 OPTIONS_CURE = f"If it wants a request option, set {OPTIONS} to JSON, such as {EXAMPLE}."
-SET_BY_LESSONS = {"model", "messages", "tools", "stream"}
+RESPONSES_CURE = f"This model wants the Responses API. Set {API}=responses. Loops written by hand cannot use it."
+SET_BY_LESSONS = {"model", "messages", "input", "tools", "stream"}
 OPTIONS_OF: weakref.WeakKeyDictionary[openai.OpenAI, Json] = weakref.WeakKeyDictionary()
 
 
 def setting(name: str) -> str:
     return os.environ.get(name, "").strip().strip("\"'")  # cmd.exe keeps the quotes of set NAME="value"
+
+
+def api() -> Literal["chat", "responses"]:
+    chosen = setting(API).lower()
+    if chosen not in ("", "chat", "responses"):
+        raise CourseError(f"{API} must be chat or responses, not {chosen!r}.")
+    return "responses" if chosen == "responses" else "chat"
 
 
 def client() -> openai.OpenAI:
@@ -36,8 +44,9 @@ def client() -> openai.OpenAI:
         raise CourseError("OPENAI_API_KEY holds a character that no key has. Copy the key again.")
     url = url or "https://api.openai.com/v1"
     http = _Http(follow_redirects=True, trust_env=_may_use_proxy(_host(url)))
-    made = http.owner = openai.OpenAI(base_url=url, api_key=key or faults.NO_KEY, http_client=http)
+    made = http.owner = openai.OpenAI(base_url=url, api_key=key or errors.NO_KEY, http_client=http)
     OPTIONS_OF[made] = _options()
+    vars(made)["agentlab_api"] = api()  # an Agent that is not told which API to use looks here
     return made
 
 
@@ -52,8 +61,8 @@ def explain(error: openai.OpenAIError, client: openai.OpenAI) -> str:
     if client.base_url.host == offline.HOST:  # the course's own check or the local model: there is no setting to blame
         body = getattr(error, "body", None)
         return str(body.get("message") if isinstance(body, dict) else error.__cause__ or error)
-    explanation = faults.explain(error, client)
-    return f"{explanation}\n{OPTIONS_CURE}" if faults.CURES[400] in explanation else explanation
+    explanation = errors.explain(error, client).replace(errors.WANTS_RESPONSES, RESPONSES_CURE)
+    return f"{explanation}\n{OPTIONS_CURE}" if errors.CURES[400] in explanation else explanation
 
 
 class _Http(httpx2.Client):
@@ -77,8 +86,10 @@ class _AsyncHttp(httpx2.AsyncClient):
 def _with_options(request: httpx2.Request, client: openai.OpenAI) -> httpx2.Request:
     """An option that the request sets itself wins."""
     options = OPTIONS_OF.get(client)
-    if not options or not request.url.path.endswith("/chat/completions"):
+    if not options or not request.url.path.endswith(("/chat/completions", "/responses")):
         return request
+    if request.url.path.endswith("/responses"):
+        options = responses.translated(options)
     body, headers = options | json.loads(request.content), request.headers.copy()
     del headers["Content-Length"]
     return httpx2.Request(request.method, request.url, headers=headers, json=body, extensions=request.extensions)
@@ -86,9 +97,9 @@ def _with_options(request: httpx2.Request, client: openai.OpenAI) -> httpx2.Requ
 
 def _without_key(response: httpx2.Response, content: bytes, client: openai.OpenAI) -> httpx2.Response:
     """A notebook's outputs are saved and handed in, so no error may quote the key, even one that a cell prints."""
-    text = faults.without_key(content.decode("utf-8", errors="replace"), client)
+    text = errors.without_key(content.decode("utf-8", errors="replace"), client)
     if response.status_code in (401, 403):
-        text = json.dumps({"error": {"message": faults.REFUSED}})
+        text = json.dumps({"error": {"message": errors.REFUSED}})
     headers = {name: value for name, value in response.headers.items() if not name.startswith("content-")}
     return httpx2.Response(response.status_code, headers=headers, text=text, request=response.request)
 

@@ -10,10 +10,10 @@ import openai
 
 from agentlab.course import in_notebook, offline
 from agentlab.course.local import llama, model, relay
-from agentlab.course.offline import Json
 from agentlab.course.recordings import NotRecorded, Origin, Player
-from agentlab.stopping import TICK, StopFlag, current_flag, in_thread
-from agentlab.text import visible
+from agentlab.drivers.waiting import in_thread
+from agentlab.guards.cancel import TICK, Stop, current_stop
+from agentlab.text import Json, visible
 
 RECORDED_ONLY = "AGENTLAB_RECORDED_ONLY"
 ONLY = "X-Agentlab-Only"  # a header that holds a client to one source: "recorded" or "local"
@@ -26,9 +26,11 @@ class FallThrough(httpx2.MockTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         request.read()
-        if refusal := offline.refusal(request):
+        if refusal := offline.refusal(request, responses=True):
             return refusal
         body, only = json.loads(request.content), request.headers.get(ONLY)
+        if request.url.path.endswith("/responses"):
+            return self._responses(request, body)
         if only != "local" and (exchange := self.player.find(body)):
             if in_notebook.cell.is_local:  # a reply is recorded until a label says otherwise
                 in_notebook.label(visible(f"recorded replies of {self.origin.model}"))
@@ -39,7 +41,14 @@ class FallThrough(httpx2.MockTransport):
             in_notebook.label(LIVE if only == "local" else self._label(body), local=True)
         if self.origin.as_published:
             body["tool_choice"] = "none"  # llama.cpp then offers the tools as ever, but leaves a call as text
-        return relay.post(body, request.extensions.get("timeout", {}).get("read"))
+        return relay.post(request, body)
+
+    def _responses(self, request: httpx2.Request, body: Json) -> httpx2.Response:
+        if advice := self._why_not_live(request.headers.get(ONLY)):
+            raise NotRecorded("The recordings hold Chat Completions only, and this request is for Responses.", advice)
+        if not in_notebook.cell.is_local:
+            in_notebook.label(f"{LIVE}, through Responses", local=True)
+        return relay.post(request, body)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         await request.aread()
@@ -64,16 +73,17 @@ class FallThrough(httpx2.MockTransport):
 
 
 async def _off_the_loop(work: Callable[[], httpx2.Response]) -> httpx2.Response:
-    flag = StopFlag(current_flag.get())
-    token = current_flag.set(flag)
+    stop = Stop(current_stop.get())
+    token = current_stop.set(stop)
     reply = in_thread(work)
     try:
         while not reply.done():  # ipykernel acts on an interrupt only when the event loop next wakes
             await asyncio.sleep(TICK)
-        return reply.result()
+        response: httpx2.Response = reply.result()
+        return response
     finally:
-        flag.set("cancelled")  # if the task was, the relay hangs up
-        current_flag.reset(token)
+        stop.request("cancelled")  # if the task was, the relay hangs up
+        current_stop.reset(token)
 
 
 def is_held_to_recordings() -> bool:

@@ -1,6 +1,7 @@
 """What a learner sees of the sources: a label when the source changes, and a short message when one fails."""
 
 import functools
+import re
 import sys
 from dataclasses import dataclass
 from types import TracebackType
@@ -9,10 +10,10 @@ from typing import Any
 import httpx2
 import openai
 
-from agentlab import faults
 from agentlab.course import endpoint
 from agentlab.course.local import relay
 from agentlab.text import visible
+from agentlab.wire import errors
 
 
 @dataclass
@@ -66,11 +67,11 @@ def _after_cell(result: Any) -> None:
 
 def _show_briefly(shell: Any, kind: type, error: Any, trace: TracebackType, tb_offset: int | None = None) -> None:
     """The cause and the cure, in place of some 300 lines from inside the SDK. %tb still has those."""
-    url = str(error.request.url).partition("/chat/completions")[0]
+    url = re.split("/chat/completions|/responses", str(error.request.url))[0]
     key = endpoint.setting("OPENAI_API_KEY")  # the error's own copy of the request has been stripped of it
-    sender = openai.OpenAI(base_url=url, api_key=key or faults.NO_KEY, http_client=httpx2.Client(trust_env=False))
+    sender = openai.OpenAI(base_url=url, api_key=key or errors.NO_KEY, http_client=httpx2.Client(trust_env=False))
     message = visible(f"{kind.__name__}: {endpoint.explain(error, sender)}")
-    faults.hide_key(error, sender)
+    errors.hide_key(error, sender)
     error._render_traceback_ = lambda: [message]
     shell.showtraceback((kind, error, trace))
     del error._render_traceback_

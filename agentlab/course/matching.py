@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agentlab.course.offline import Json
-from agentlab.text import shorten, visible
+from agentlab.text import Json, shorten, visible
 
 Meaning = dict[str, str]  # a path such as messages[0].content -> the value there, as JSON
 

@@ -12,9 +12,9 @@ from typing import Any
 import httpx2
 import openai
 
-from agentlab.faults import NO_KEY
+from agentlab.text import Json
+from agentlab.wire.errors import NO_KEY
 
-Json = dict[str, Any]
 Responder = Callable[[Json], Json | list[Json]]  # a request's body -> a completion, or the chunks of a stream
 HOST = "offline.invalid"
 TRANSPORTS: weakref.WeakKeyDictionary[openai.OpenAI, httpx2.MockTransport] = weakref.WeakKeyDictionary()
@@ -41,8 +41,10 @@ def as_response(reply: Json | list[Json]) -> httpx2.Response:
     return httpx2.Response(200, text=events, headers={"content-type": "text/event-stream"})
 
 
-def refusal(request: httpx2.Request) -> httpx2.Response | None:
-    if not request.url.path.endswith("/chat/completions"):
+def refusal(request: httpx2.Request, responses: bool = False) -> httpx2.Response | None:
+    if responses and request.url.path == "/v1/responses":
+        return None
+    if request.url.path != "/v1/chat/completions":
         return _refusal(404, "Recorded and scripted sources answer chat completions only.")
     problem = malformed(json.loads(request.content))
     return _refusal(400, problem) if problem else None

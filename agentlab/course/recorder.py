@@ -8,8 +8,8 @@ from pathlib import Path
 import httpx2
 
 from agentlab.course.errors import CourseError
-from agentlab.course.offline import Json
 from agentlab.course.recordings import Origin, Player, Recording
+from agentlab.text import Json
 
 PLAN = "AGENTLAB_RECORD"  # an environment variable, so that it reaches kernels and the scripts that they run
 

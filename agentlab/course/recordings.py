@@ -8,8 +8,8 @@ import openai
 
 from agentlab.course.errors import CourseError
 from agentlab.course.matching import Difference, first_difference, meaning
-from agentlab.course.offline import Json
-from agentlab.toolbox.files import replace_file
+from agentlab.files import replace_file
+from agentlab.text import Json
 
 FORMAT = 1
 

@@ -9,7 +9,8 @@ from typing import Any
 import openai
 
 from agentlab.course.errors import CourseError
-from agentlab.course.offline import Json, client_for
+from agentlab.course.offline import client_for
+from agentlab.text import Json
 
 
 @dataclass(frozen=True)

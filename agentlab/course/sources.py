@@ -6,7 +6,6 @@ from pathlib import Path
 
 import openai
 
-from agentlab import faults
 from agentlab.course import endpoint, in_notebook, offline
 from agentlab.course.errors import CourseError
 from agentlab.course.fallthrough import LIVE, FallThrough, one_source
@@ -15,6 +14,7 @@ from agentlab.course.local import model as local_model
 from agentlab.course.recorder import PLAN, Recorder
 from agentlab.course.recordings import Player, Recording
 from agentlab.text import visible
+from agentlab.wire import errors
 
 DEFAULT_MODEL = local_model.NAME
 SETUPS = {  # the servers that lessons are recorded on: the model, and whether it is served as published
@@ -57,9 +57,11 @@ def async_twin(client: openai.OpenAI) -> openai.AsyncOpenAI:
     """An asynchronous client on the same source as one from `connect` or `scripted`, for frameworks that need one."""
     transport = offline.TRANSPORTS.get(client)
     http = openai.DefaultAsyncHttpx2Client(transport=transport) if transport else endpoint.async_http(client)
-    return openai.AsyncOpenAI(
+    twin = openai.AsyncOpenAI(
         base_url=client.base_url, api_key=client.api_key, max_retries=client.max_retries, http_client=http
     )
+    vars(twin)["agentlab_api"] = getattr(client, "agentlab_api", "chat")
+    return twin
 
 
 def choose(lesson: str, *, pin: bool = False, setup: str = "native") -> Source:
@@ -73,7 +75,7 @@ def choose(lesson: str, *, pin: bool = False, setup: str = "native") -> Source:
     pin = pin or setup != "native"
     if (model := endpoint.setting("AGENTLAB_MODEL")) and not pin:
         client = endpoint.client()
-        return Source(client, model, visible(f"live {model} at {faults.address(client)}"), live=True)
+        return Source(client, model, visible(f"live {model} at {errors.address(client)}"), live=True)
     return _recorded(file_name, pin)
 
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from mcp import types
 
-from agentlab.limits import require_positive
+from agentlab.guards.limits import require_positive
 from agentlab.mcp.connection import Connection, ServerError, connected
 from agentlab.permissions import Permission
-from agentlab.results import as_text
-from agentlab.schema import BrokenSchema, SchemaChecker
 from agentlab.text import visible
 from agentlab.tools import Tool
+from agentlab.tools.results import as_text
+from agentlab.tools.schema import BrokenSchema, SchemaChecker
 
 __all__ = ["ServerError", "mcp_tools"]
 

@@ -16,8 +16,8 @@ import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, ConnectionClosedError, MCPError, StdioServerParameters, stdio_client, types
 
-from agentlab import scope
-from agentlab.stopping import StopFlag, TimedOut, current_flag
+from agentlab import progress as tell_hooks
+from agentlab.guards.cancel import Stop, TimedOut, current_stop
 from agentlab.text import shorten, visible
 
 MAX_PAGES = 1_000
@@ -39,12 +39,15 @@ class Connection:
         caller = contextvars.copy_context()
 
         async def report(progress: float, total: float | None, message: str | None) -> None:
-            caller.run(scope.progress, min(max(progress / total, 0), 1) if total else None, message or "")
+            caller.run(tell_hooks, min(max(progress / total, 0), 1) if total else None, message or "")
 
         call_tool = functools.partial(self.client.call_tool, name, arguments, progress_callback=report)
         future = self.portal.start_task_soon(call_tool)
         try:
-            return StopFlag(current_flag.get()).wait(future, timeout)
+            ticks = Stop(current_stop.get()).ticks(timeout)
+            while not future.done():
+                futures.wait([future], next(ticks))
+            return future.result()
         except TimedOut:
             raise TimedOut(f"{name} did not finish in {timeout:g} s. Its work may still be going on.") from None
         except ConnectionClosedError:

@@ -3,11 +3,10 @@
 import itertools
 
 from agentlab import trace
-from agentlab.asking import ALLOW, ALWAYS, DENY, InputApprover, argument_lines, preview_lines
-from agentlab.limits import require_positive
+from agentlab.guards.cancel import cancelled
+from agentlab.guards.limits import require_positive
 from agentlab.notebook import clicks
-from agentlab.permissions import ApprovalRequest
-from agentlab.stopping import cancelled
+from agentlab.permissions import ALLOW, ALWAYS, DENY, ApprovalRequest, InputApprover, argument_lines, preview_lines
 
 BUTTON_STYLES = {ALLOW: "success", ALWAYS: "", DENY: "danger"}
 OUTCOMES = {ALLOW: "Allowed.", ALWAYS: "Allowed, now and from now on.", DENY: "Denied."}

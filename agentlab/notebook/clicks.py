@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from agentlab.stopping import TICK, cancelled
+from agentlab.guards.cancel import TICK, cancelled
 
 _listeners: dict[str, Callable[[], object]] = {}  # by the id of a button's channel
 

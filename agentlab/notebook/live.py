@@ -3,13 +3,14 @@
 import contextlib
 import threading
 import time
+from contextvars import ContextVar
 
 from agentlab import trace
-from agentlab.calls import Call, Calls
-from agentlab.events import Event
+from agentlab.drivers.waiting import in_thread
+from agentlab.events import CallRecord, CallRecords, Event, follow_calls
+from agentlab.guards.cancel import Stop, current_stop
 from agentlab.hooks import Hook
 from agentlab.notebook import clicks
-from agentlab.stopping import StopFlag, current_flag, in_thread
 
 REDRAW_SECONDS = 0.1
 LAST_CALLS, LAST_CHARACTERS = 20, 4_000  # so that a redraw costs the same however long the run is
@@ -20,26 +21,27 @@ class LiveView(Hook):
     """Pass one in `hooks=[...]`. Where nobody is watching, as under nbval, it shows nothing."""
 
     def __init__(self) -> None:
-        self._panels: list[Panel] = []  # more than one if a tool runs an agent that shares this view
+        # Runs may share this view, side by side or one inside another's tool. Each has a context of its own.
+        self._panel: ContextVar[Panel | None] = ContextVar("panel", default=None)
 
     def on_event(self, event: Event) -> None:
-        if event.kind == "question" and clicks.someone_is_there():
-            self._panels.append(Panel(current_flag.get() or StopFlag()))
-        if self._panels:
-            (self._panels.pop() if event.kind == "stop" else self._panels[-1]).add(event)
+        if event.kind in ("question", "resume"):
+            self._panel.set(Panel(current_stop.get() or Stop(), event.seconds) if clicks.someone_is_there() else None)
+        if panel := self._panel.get():
+            panel.add(event)
 
 
 class Panel:
     """The widgets of one run."""
 
-    def __init__(self, flag: StopFlag) -> None:
+    def __init__(self, run_stop: Stop, seconds: float) -> None:
         import ipywidgets
         from IPython.display import display
 
-        self.status, self.began = Status(), time.monotonic()
+        self.status, self.began = Status(), time.monotonic() - seconds
         self.lock, self.ended, self.until_the_end = threading.RLock(), threading.Event(), contextlib.ExitStack()
         self.body, stop = ipywidgets.HTML(), ipywidgets.Button(description="Stop", button_style="warning")
-        self.until_the_end.enter_context(clicks.listening(stop, lambda: flag.set("cancelled")))
+        self.until_the_end.enter_context(clicks.listening(stop, lambda: run_stop.request("cancelled")))
         display(ipywidgets.VBox([stop, self.body] if clicks.can_hear_clicks() else [self.body]))
         in_thread(self.keep_drawing)
 
@@ -65,12 +67,13 @@ class Status:
     """What there is to show, worked out from the events."""
 
     def __init__(self) -> None:
-        self.calls, self.heading, self.text, self.part = Calls(), "", "", "text"
+        self.heading, self.text, self.part = "", "", "text"
+        self.calls: CallRecords = {}
         self.progress: dict[tuple[int, str], Event] = {}
         self.slow: set[tuple[int, str]] = set()
 
     def add(self, event: Event) -> None:
-        self.calls.add(event)
+        follow_calls([event], self.calls)
         match event.kind:
             case "request":
                 self.heading, self.text = f"Step {event.step}: waiting for the model", ""
@@ -90,19 +93,19 @@ class Status:
 
     def as_html(self, now: float) -> str:
         rows = "".join(self._row(call, now) for call in list(self.calls.values())[-LAST_CALLS:])
-        text = trace.verbatim(self.text, "opacity:.6" * (self.part == "reasoning"))
+        text = trace.verbatim(self.text, "opacity:.6" if self.part == "reasoning" else "")
         return (
             f'<div style="max-width:62em;line-height:1.5">{trace.verbatim(self.heading, "font-weight:600")}'
             f'<table style="border-collapse:collapse;margin:4px 0">{rows}</table>{text}</div>'
         )
 
-    def _row(self, call: Call, now: float) -> str:
+    def _row(self, call: CallRecord, now: float) -> str:
         rgb, progress = trace.TONES[STATE_TONES[call.state]], self.progress.get((call.step, call.id))
         seconds = "" if call.started is None else f"{max(0, (call.ended or now) - call.started):.1f} s"
         cells = [
             trace.verbatim(trace.call_text(call.tool, call.arguments[:200])[:60]),
             trace.verbatim(call.state.replace("waiting", "waiting for approval").replace("_", " "), "font-weight:600"),
-            trace.verbatim(seconds + " (slow)" * ((call.step, call.id) in self.slow)),
+            trace.verbatim(f"{seconds} (slow)" if (call.step, call.id) in self.slow else seconds),
             "" if not progress or progress.fraction is None else f'<progress value="{progress.fraction}"></progress>',
             trace.verbatim(progress.text[:80] if progress else ""),
         ]

@@ -1,40 +1,36 @@
-"""What the loop does with a reply that has no native calls: recover the ones in its text, or ask for them again."""
+"""Lesson 04: recover the calls that a reply has written as text, or ask for them again."""
 
-import json
+from dataclasses import replace
 
-from agentlab import wire
 from agentlab.events import ToolCall
-from agentlab.journal import Journal
-from agentlab.recovery import scan
-from agentlab.text import sendable
+from agentlab.recovery.scan import TooLarge, find_calls
+from agentlab.text import as_json, count, sendable
 from agentlab.tools import Tool
+from agentlab.wire.messages import Reply
 
 
-def recover_calls(reply: wire.Reply, tools: dict[str, Tool], journal: Journal) -> tuple[list[ToolCall], str | None]:
-    """The calls, now proper ones in the history, and a correction for the model if an attempt was broken."""
+def recover(reply: Reply, tools: dict[str, Tool], place: int) -> Reply:
+    """The reply with its written calls as proper ones, and with a correction if an attempt at one was broken."""
     try:
-        found = scan.find_calls(reply.text, tools, bool(reply.cut_off))
-    except scan.TooLarge as error:
-        journal.note("recovery", status="skipped", text=f"the reply was not searched for calls: {error}")
-        return [], None
+        found = find_calls(reply.text, tools, bool(reply.cut_off))
+    except TooLarge as error:
+        return replace(reply, recovery=f"the reply was not searched for calls: {error}")
     # Nine letters and digits, which is the only form of id that Mistral's templates accept.
-    place = len(journal.run.messages)
-    calls = [
-        ToolCall(f"c{place:05}{number:03}", call.name, _as_sent(call.arguments))
-        for number, call in enumerate(found.calls)
-    ]
+    calls = [ToolCall(f"c{place:05}{n:03}", call.name, as_sent(call.arguments)) for n, call in enumerate(found.calls)]
     if calls:
-        journal.recovered(calls, found.lead_in)
-    if not found.broken:
-        return calls, None
-    return calls, (
-        f"Your last message has a tool call that did not run, because {found.broken}. "
-        f"Send that call again, complete, or answer without it. The tools are: {', '.join(tools)}."
-    )
+        message = reply.message | {"content": found.lead_in or None}
+        reply = replace(reply, message=message, calls=calls, recovery=f"{count(len(calls), 'call')} written as text")
+    if found.broken:
+        correction = (
+            f"Your last message has a tool call that did not run, because {found.broken}. "
+            f"Send that call again, complete, or answer without it. The tools are: {', '.join(tools)}."
+        )
+        reply = replace(reply, correction=correction)
+    return reply
 
 
-def _as_sent(arguments: object) -> str:
+def as_sent(arguments: object) -> str:
     """The string that a native call would have carried."""
     if isinstance(arguments, str) and arguments.lstrip().startswith("{"):
         return arguments
-    return sendable(json.dumps(arguments, ensure_ascii=False))
+    return sendable(as_json(arguments))

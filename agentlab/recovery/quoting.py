@@ -8,6 +8,12 @@ STRETCHES = [(formats.any_of(opener), formats.any_of(closer)) for opener, closer
 FENCE = re.compile(r"(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w+#-]*+)\s*+")
 FENCE_LINE = re.compile(r"^[ \t]*+(?P<marks>`{3,}+|~{3,}+)(?P<language>\w?)|(?<!`)(?P<last>`{3,}+)[ \t\r]*+$", re.M)
 CODE = re.compile(r"(``?)(?:(?!\1|\n[ \t\r]*\n).)*+\1", re.S)
+END_OF_REASONING = formats.any_of(*(closer for _, closer in formats.REASONING))
+
+
+def after_reasoning(text: str) -> str:
+    closer = None if text.lstrip().startswith(("{", '["', "`")) else END_OF_REASONING.search(text)
+    return text[closer.end() :] if closer else text
 
 
 def end_of_stretch(text: str, start: int) -> int:

@@ -9,9 +9,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from agentlab import literals
-from agentlab.literals import Unreadable, end_of, skip_space
 from agentlab.recovery import formats
+from agentlab.repair import literals
+from agentlab.repair.literals import Unreadable, end_of, skip_space
 
 GLUE = re.compile(f"(?:{'|'.join(formats.GLUE)})*+")
 PYTHON_CALL = re.compile(r"\s*(?P<print>print\(\s*)?(?P<name>[\w.-]{1,100}+)\(\s*")

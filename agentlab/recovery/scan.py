@@ -8,13 +8,13 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agentlab import arguments
-from agentlab.literals import end_of, skip_space
 from agentlab.recovery import formats, intent, quoting
-from agentlab.recovery.calls import OPENERS, PYTHON, SEPARATORS, Batch, CallReader
+from agentlab.recovery.batches import OPENERS, PYTHON, SEPARATORS, Batch, CallReader
 from agentlab.recovery.formats import any_of
 from agentlab.recovery.readers import Written
+from agentlab.repair.literals import end_of, skip_space
 from agentlab.tools import Tool
+from agentlab.wire import arguments
 
 MAX_MARKS = 5_000
 

@@ -1,112 +1,73 @@
-"""Mend a call's arguments where there is only one thing that they can mean: syntax, wrappers, then names and values."""
+"""Lesson 05: from a call as the model wrote it to one that can run, mended where it can mean only one thing."""
 
-import contextlib
-import re
-from typing import Any
+from dataclasses import dataclass, field
 
-from agentlab import arguments, literals, names
-from agentlab.events import Repair
-from agentlab.repair.reshape import Reshaper, as_json, equal, has_whole_float
-from agentlab.schema import Json
+from agentlab.events import Repair, ToolCall
+from agentlab.repair import names, syntax
+from agentlab.repair.values import Reshaper, has_whole_float
+from agentlab.text import Json, as_json, shorten
 from agentlab.tools import Tool
-
-MAX_REPEATS = 1_000
-WRAPPERS = {"arguments", "args", "parameters", "params", "input", "kwargs", "properties", "function"}
-FENCE = re.compile(r"```(?:\w*[ \t]*\r?\n|json)?(.*?)(?:```)?", re.S)
-REMARK = re.compile(r"\s*(?:I|Sorry|Please|Let me)[ ,'’]|抱歉|我需要")  # the model is talking, not giving a value
-BETWEEN_REPEATS = re.compile(r"(?:[\s,}]|<\|\w{1,30}\|>|</tool_call>)*+")
+from agentlab.tools.results import Refused
+from agentlab.wire.arguments import MAX_CHARACTERS, decode
 
 
-def repaired(text: str, tool: Tool, cut_off: bool) -> tuple[Json, Json, list[Repair]]:
-    """The arguments as JSON, the same for the function, and the repairs. Or a ValueError about what was written."""
-    reshaper = Reshaper(tool._checker, tool.name)
+@dataclass(frozen=True)
+class Checked:
+    call: ToolCall
+    tool: Tool
+    arguments: Json  # as JSON, for hooks and for a person
+    values: Json  # the same, validated, for the function
+    repairs: list[Repair] = field(default_factory=list)
+    problem: ValueError | None = None  # if so, there are no values
+
+
+def look_up(name: str, tools: dict[str, Tool], mend: bool) -> Tool:
+    meant = names.tool_named(name, tools) if mend and name not in tools else name
+    if meant is None or meant not in tools:
+        raise Refused(f"there is no tool named {shorten(name, 80)!r}. The tools are: {', '.join(tools)}.")
+    return tools[meant]
+
+
+def check(call: ToolCall, tool: Tool, cut_off: bool, mend: bool = True) -> Checked:
+    """Read and validate the call's arguments. It raises ValueError only if they cannot be read at all."""
+    if not call.whole:
+        raise ValueError("they are unfinished")
+    repairs = []
     try:
-        given = arguments.decode(text if text.strip() or cut_off else "{}")
+        # Empty arguments mean none, unless the reply was cut off before they began.
+        arguments = decode(call.arguments if call.arguments.strip() or cut_off else "{}")
     except ValueError as error:
-        if len(text) > arguments.MAX_CHARACTERS:
+        if not mend or len(call.arguments) > MAX_CHARACTERS:
             raise
         try:
-            given = arguments.decode(as_json(_read(text, tool, cut_off)))
+            arguments = decode(as_json(syntax.read(call.arguments, tool, cut_off)))
         except ValueError:
             raise error from None
-        reshaper.repairs.append(Repair("mended the syntax", text, as_json(given)))
-    given = reshaper.rename(given, tool._aliases)
+        repairs.append(Repair("mended the syntax", call.arguments, as_json(arguments)))
+    if mend and tool.aliases:
+        arguments = Reshaper(tool, repairs).rename(arguments, tool.aliases)
     try:
-        valid = tool._validate(given)
-    except ValueError as error:
-        try:
-            given = reshaper.fit(reshaper.rename(_unwrapped(given, tool, reshaper), tool._aliases), tool._parameters)
-            valid = tool._validate(arguments.decode(as_json(given)))
-        except ValueError:
-            raise error from None
-    if valid is given and has_whole_float(given):  # jsonschema passes 3.0 on as an integer, but range(3.0) fails
-        given = valid = reshaper.fit(given, tool._parameters)
-    return given, valid, reshaper.repairs
+        values = tool.validate(arguments)
+    except ValueError as problem:
+        failed = Checked(call, tool, arguments, {}, repairs, problem)
+        return repair(failed) if mend else failed
+    if mend and values is arguments and has_whole_float(arguments):
+        arguments = values = Reshaper(tool, repairs).fit(arguments, tool.parameters)  # range(3.0) would fail
+    return Checked(call, tool, arguments, values, repairs)
 
 
-def _read(text: str, tool: Tool, cut_off: bool, layers: int = 0) -> Json:
-    """The arguments in text that is not one JSON object."""
-    plain = text.strip()
-    if fenced := FENCE.fullmatch(plain):
-        whole = len(plain) > 6 and plain.endswith("```")
-        return _read(fenced[1], tool, cut_off or not whole, layers + 1) if layers < 4 else _refuse()
-    if plain in ("", "null", "None", "undefined") or (plain == "[]" and not tool._parameters.get("properties")):
-        return _refuse() if cut_off else {}
-    if plain[0] not in "{[\"'":
-        return _refuse() if cut_off else _bare(text if layers else plain, tool)
-    values: list[Any] = []
-    at = 0
-    while at < len(plain):  # some servers send the object again with every chunk
-        if len(values) == MAX_REPEATS:
-            return _refuse()
-        value, at = literals.read(plain, at)
-        values.append(value)
-        at = literals.end_of(BETWEEN_REPEATS, plain, at)
-    value, *repeats = [value for value in values if value != {}] or [{}]
-    if not all(equal(value, repeat) for repeat in repeats):
-        return _refuse()
-    if isinstance(value, str) and layers < 4:  # encoded twice, or a bare string
-        return _read(value, tool, False, layers + 1)
-    return value if isinstance(value, dict) else _bare(value, tool)
+def repair(failed: Checked) -> Checked:
+    """Mend wrappers, names and values. If that is not enough, the model is told what was wrong with its own words."""
+    tool, arguments, reshaper = failed.tool, failed.arguments, Reshaper(failed.tool, failed.repairs)
+    try:
+        unwrapped = syntax.unwrapped(arguments, tool, reshaper.repairs)
+        arguments = reshaper.fit(reshaper.rename(unwrapped, tool.aliases), tool.parameters)
+        return Checked(failed.call, tool, arguments, tool.validate(decode(as_json(arguments))), reshaper.repairs)
+    except ValueError:
+        return Checked(failed.call, tool, arguments, {}, problem=failed.problem)
 
 
-def _bare(value: Any, tool: Tool) -> Json:
-    parameters = list(tool._parameters.get("properties", {}))
-    if len(parameters) != 1:
-        return _refuse()
-    # Text that still holds a key or a tag is a damaged call, not a value.
-    keyed = rf"""^\s*(?:[<`]|\w+\s*=\s*["']|\w+:\s)|\{{\s*["']|["']\s*[:}}]|\b{re.escape(parameters[0])}\s*[=:]"""
-    return (
-        _refuse()
-        if isinstance(value, str) and (re.search(keyed, value) or REMARK.match(value))
-        else {parameters[0]: value}
-    )
-
-
-def _unwrapped(given: Json, tool: Tool, reshaper: Reshaper) -> Json:
-    declared = tool._parameters.get("properties", {})
-    wrappers = [key for key in given if key not in declared and (key.lower() in WRAPPERS or key == tool.name)]
-    if len(wrappers) != 1:
-        return given
-    wrapped = given[wrappers[0]]
-    inner: Json = wrapped if isinstance(wrapped, dict) else _read(as_json(wrapped), tool, False)
-    beside = {key: value for key, value in given.items() if key != wrappers[0] and not _is_label(key, value, tool)}
-    if any(not equal(inner[key], value) for key, value in beside.items() if key in inner):
-        return _refuse()
-    reshaper.repairs.append(Repair("unwrapped", as_json(given), as_json(beside | inner)))
-    with contextlib.suppress(ValueError):
-        tool._validate(beside | inner)
-        return beside | inner
-    return _unwrapped(beside | inner, tool, reshaper) if len(reshaper.repairs) < 10 else _refuse()
-
-
-def _is_label(key: str, value: Any, tool: Tool) -> bool:
-    """Whether this key only repeats the call's envelope or the tool's own schema."""
-    if key in ("name", "tool"):
-        return isinstance(value, str) and names.tool_named(value, [tool.name]) is not None
-    schema = {"required": [], "additionalProperties": False} | tool._parameters
-    return (key, value) == ("type", "function") or (key in schema and value == schema[key])
-
-
-def _refuse() -> Json:
-    raise ValueError("there is no safe repair")
+def invalid(tool: Tool, problem: ValueError, cut_off: bool) -> Refused:
+    cause = " Your reply was cut off." if cut_off else ""
+    expected = as_json(tool.schema["function"].get("parameters", {}))
+    return Refused(f"invalid arguments for {tool.name}: {problem}.{cause} Call it again to fit this schema: {expected}")

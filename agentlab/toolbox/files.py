@@ -6,11 +6,10 @@ Messages name a file by the path that the model gave, never by its place on this
 import contextlib
 import difflib
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+from agentlab.files import replace_file
 from agentlab.text import count, shorten
 
 MAX_BYTES = 256 * 1024
@@ -91,23 +90,6 @@ def _diff(old: list[str], new: list[str]) -> list[str]:
     if len(old) * len(new) > MAX_LINE_PAIRS:
         return [f"-{line}" for line in old] + [f"+{line}" for line in new]
     return list(difflib.unified_diff(old, new, lineterm=""))[2:]  # without the two lines that name the files
-
-
-def replace_file(file: Path, data: bytes) -> None:
-    """Write beside the file and then rename, so that a failure leaves the old file whole."""
-    draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with draft.open("xb") as stream:
-            if file.exists():
-                with contextlib.suppress(AttributeError, OSError):  # only root may, and Windows has no chown
-                    os.chown(draft, file.stat().st_uid, file.stat().st_gid)
-                shutil.copymode(file, draft)
-            stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, file)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import openai
 
-from agentlab import Agent, AgentError, Tool, faults
+from agentlab import Agent, AgentError, Tool
 from agentlab.course import endpoint, fallthrough
 from agentlab.course.errors import CourseError
 from agentlab.course.evaluation import saved
@@ -21,6 +21,7 @@ from agentlab.course.local import serving
 from agentlab.course.recordings import NotRecorded
 from agentlab.text import count
 from agentlab.toolbox import standard_tools
+from agentlab.wire import errors
 
 if TYPE_CHECKING:
     import pandas
@@ -111,10 +112,13 @@ def _attempt(agent: Agent, task: Task, workspace: Path) -> saved.Outcome:
 def _setting(tools: list[Tool], client: openai.OpenAI, model: str, options: dict[str, Any]) -> list[Any]:
     """What a saved result must have been measured with, to stand in for a new one."""
     address, _, local_name = os.environ.get(serving.NAME, "").partition(" ")
-    server = local_name if address == faults.address(client) else faults.address(client)
+    server = local_name if address == errors.address(client) else errors.address(client)
     if fallthrough.is_always_live(client):
         server = f"local {local_model.FILE_NAME}"
     sent_too = endpoint.OPTIONS_OF.get(client, {})
+    options = options | {"api": options.get("api") or getattr(client, "agentlab_api", "chat")}
+    if options["api"] == "chat":  # the default has no part in a key, so results that were saved without it still count
+        del options["api"]
     return [model, server, [tool.schema for tool in tools], sent_too | options]
 
 

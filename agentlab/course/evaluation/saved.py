@@ -1,15 +1,16 @@
 """The results file: one line for each finished task, so that an interrupted evaluation loses at most one."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from agentlab import Run
 from agentlab.course.errors import CourseError
 from agentlab.events import Event, Usage
-from agentlab.wire import Json
+from agentlab.text import Json
 
 FORMAT = 1
+KEPT = ("model", "messages", "events", "answer", "stop_reason", "usage", "steps")
 START = '{"format": '
 Outcome = tuple[Run, dict[str, str]]  # a run, and the files that it left
 
@@ -34,7 +35,8 @@ def load(file: Path) -> dict[str, Outcome]:
 
 
 def add(file: Path, key: str, task_id: str, outcome: Outcome) -> None:
-    line = json.dumps({"format": FORMAT, "key": key, "task": task_id, "run": asdict(outcome[0]), "files": outcome[1]})
+    run = {name: value for name, value in asdict(replace(outcome[0], output=None)).items() if name in KEPT}
+    line = json.dumps({"format": FORMAT, "key": key, "task": task_id, "run": run, "files": outcome[1]})
     with file.open("a+b") as stream:
         stream.seek(max(stream.tell() - 1, 0))
         cut_short = stream.read(1) not in (b"", b"\n")

@@ -20,9 +20,8 @@ SCHEMA_CASES = [  # arguments, whether the schema should accept them, and the mi
 
 
 def judge_schema(schema: Any) -> None:
+    import jsonschema
     import referencing
-
-    from agentlab.quick_import import jsonschema
 
     wrapped = isinstance(schema, dict) and schema.get("type") == "function" and isinstance(schema.get("function"), dict)
     expect(wrapped, 'A tool\'s schema is wrapped like this: {"type": "function", "function": {...}}.')

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect, script_of
-from agentlab.course.offline import Json
 from agentlab.course.scripts import Line, asks_for
+from agentlab.text import Json
 
 
 def judge_cost(prompt_tokens: Any) -> None:

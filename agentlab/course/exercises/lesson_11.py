@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
-from agentlab.course.offline import Json
 from agentlab.permissions import ApprovalRequest
+from agentlab.text import Json
 
 
 def judge_wrap(wrap: Any) -> None:

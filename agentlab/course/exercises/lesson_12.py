@@ -4,7 +4,8 @@ import copy
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
-from agentlab.course.offline import Json, malformed
+from agentlab.course.offline import malformed
+from agentlab.text import Json
 
 
 def _history(shape: str) -> list[Json]:

@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, Runaway, attempt, brief, expect
-from agentlab.course.offline import Json
+from agentlab.text import Json
 
 
 def _outcome(case: str, function: Any, *args: Any) -> Any:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from agentlab import Tool, tool
 from agentlab.course.exercises.judging import Mistake, Runaway, attempt, script_of
-from agentlab.course.offline import Json
 from agentlab.course.scripts import Line, asks_for
-from agentlab.text import count
+from agentlab.text import Json, count
 
 if TYPE_CHECKING:
     import pandas

@@ -16,20 +16,20 @@ import httpx2
 
 from agentlab.course.local import shared
 from agentlab.course.local.model import LocalModelError
-from agentlab.stopping import TICK, cancelled
-from agentlab.wire import Json
+from agentlab.guards.cancel import TICK, cancelled
+from agentlab.text import Json
 
 DIED = "The local model's server stopped before it had replied. It may have run out of memory. Try again."
 _unfinished: "weakref.WeakSet[Body]" = weakref.WeakSet()
 
 
-def post(body: Json, timeout: float | None) -> httpx2.Response:
+def post(request: httpx2.Request, body: Json) -> httpx2.Response:
     """If the server has died, or dies before it replies, a new one is asked."""
     server = None
     for _ in range(2):
         server = shared.address(broken=server)
         try:
-            return _post(server, body, timeout)
+            return _post(server, request.url.path, body, request.extensions.get("timeout", {}).get("read"))
         except (ConnectionError, http.client.HTTPException):
             continue
     raise LocalModelError(DIED)
@@ -41,12 +41,12 @@ def hang_up() -> None:
         body.close()
 
 
-def _post(server: shared.Address, body: Json, timeout: float | None) -> httpx2.Response:
+def _post(server: shared.Address, path: str, body: Json, timeout: float | None) -> httpx2.Response:
     connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=timeout)
     headers = {"Authorization": f"Bearer {server.key}", "Content-Type": "application/json", "Connection": "close"}
     end = time.monotonic() + (timeout or math.inf)
     try:
-        connection.request("POST", "/v1/chat/completions", json.dumps(body).encode("utf-8"), headers)
+        connection.request("POST", path, json.dumps(body).encode("utf-8"), headers)
         while not select.select([connection.sock], [], [], TICK)[0]:
             if cancelled() or time.monotonic() > end:
                 raise httpx2.ReadTimeout("gave up waiting for the local model")

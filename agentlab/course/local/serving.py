@@ -14,7 +14,7 @@ from agentlab.course.errors import CourseError
 from agentlab.course.local import hub, llama, model, transformers_server
 from agentlab.course.local.download import download
 from agentlab.course.recordings import Origin
-from agentlab.faults import NO_KEY
+from agentlab.wire.errors import NO_KEY
 
 NAME = "AGENTLAB_LOCAL"  # "URL name": --local takes a new port each time, so saved results know it by this name
 

@@ -13,7 +13,7 @@ import filelock
 import psutil
 
 from agentlab.course.local import llama, model
-from agentlab.toolbox.files import replace_file
+from agentlab.files import replace_file
 
 LINGER = 15  # seconds: so that scripts which run one after another find it started, with their prompt already read
 IDLE = 30 * 60  # seconds: a kernel that was left open overnight does not keep it

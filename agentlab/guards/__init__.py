@@ -1,0 +1,1 @@
+"""Lesson 06: one file for each way in which a run might never finish."""

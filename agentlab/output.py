@@ -1,0 +1,43 @@
+"""`output=`: ask for an answer of a given type, and check the one that comes."""
+
+import re
+from typing import Any
+
+import pydantic
+
+from agentlab.recovery.quoting import after_reasoning
+from agentlab.text import as_json
+from agentlab.tools.schema import WithoutTitles, problems_in
+
+RETRIES = 2
+FENCE = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+class Output:
+    def __init__(self, kind: Any) -> None:
+        try:
+            self.adapter = pydantic.TypeAdapter(kind)
+            self.schema = self.adapter.json_schema(schema_generator=WithoutTitles)
+        except (TypeError, NameError, RuntimeError) as error:  # pydantic's schema errors are among these
+            raise TypeError(f"output must be a pydantic model or a dataclass, not {kind!r}: {error}") from None
+        self.instruction = f"Give your final answer as JSON alone, to fit this schema: {as_json(self.schema)}"
+
+    def read(self, text: str, extra: Any = None) -> Any:
+        """The answer as that type, or a ValueError that tells the model what is wrong with it."""
+        text = after_reasoning(text).strip()
+        fenced = FENCE.fullmatch(text)
+        try:
+            return self.adapter.validate_json(fenced[1] if fenced else text, extra=extra)
+        except pydantic.ValidationError as error:
+            raise problems_in(error) from None
+
+    def fits_exactly(self, text: str) -> bool:
+        """Then it is no call written as text, even if it looks like one."""
+        try:
+            self.read(text, extra="forbid")
+        except ValueError:
+            return False
+        return True
+
+    def correction(self, problem: ValueError) -> str:
+        return f"Your answer cannot be used: {problem}. {self.instruction}"

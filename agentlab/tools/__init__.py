@@ -1,0 +1,146 @@
+"""Lessons 03 and 09: a Tool keeps a function, its schema and its options in one object, so no registry has to."""
+
+import contextlib
+import copy
+import functools
+import importlib
+import inspect
+import json
+import re
+import uuid
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypedDict, Unpack, get_args, overload
+
+from agentlab.guards.limits import require_positive
+from agentlab.guards.nesting import Link, current_scope
+from agentlab.permissions import ApprovalRequest, Permission
+from agentlab.text import Json
+from agentlab.tools.schema import SchemaChecker, Validator, from_function
+
+
+class Options(TypedDict, total=False):
+    """docs/reference.md describes these."""
+
+    permission: Permission
+    aliases: Mapping[str, str] | None
+    timeout: float | None
+    isolate: bool
+    preview: Callable[..., str] | None
+
+
+class Tool:
+    """Make one with `@tool` or `Tool.from_schema`. It can still be called like the function it wraps."""
+
+    def __init__(
+        self, schema: Json, function: Callable[..., Any], validate: Validator | None, options: Options
+    ) -> None:
+        name, tiers = schema["function"].get("name"), get_args(Permission)
+        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+            raise ValueError(f"{name!r} cannot name a tool: servers accept 1 to 64 ASCII letters, digits, _ and -")
+        if unknown := options.keys() - Options.__annotations__.keys():
+            raise TypeError(f"a tool has no option {min(unknown)!r}. It has {', '.join(Options.__annotations__)}.")
+        if (permission := options.get("permission", "auto")) not in tiers:
+            raise ValueError(f"permission must be one of {tiers}, not {permission!r}")
+        require_positive("timeout", options.get("timeout"))
+        self.id: str = uuid.uuid4().hex
+        if isinstance(function, Tool):  # wrapping a tool keeps its options, never lowers its tier and never asks twice
+            permission = max(permission, function.permission, key=tiers.index)
+            aliases = function.aliases | dict(options.get("aliases") or {})
+            options = {**function.options, **options, "aliases": aliases}
+            self.id, function = function.id, function.function
+        functools.update_wrapper(self, function, updated=())
+        self.name, self.schema = name, schema
+        self.permission: Permission = permission
+        self.function: Callable[..., Any] = function
+        self.options: Options = options
+        self.timeout, self.isolate = options.get("timeout"), options.get("isolate", False)
+        self.parameters: Json = schema["function"].get("parameters") or {"type": "object"}
+        self.checker = SchemaChecker(self.parameters)
+        self.validate = validate or self.checker.validate
+        self.aliases: dict[str, str] = dict(options.get("aliases") or {})
+        declared = self.parameters.get("properties", {})
+        if any(alias in declared or parameter not in declared for alias, parameter in self.aliases.items()):
+            example = {"location": "city"}
+            raise ValueError(f"aliases must map other names to {name}'s own {list(declared)}, as in {example}")
+
+    @classmethod
+    def from_schema(cls, schema: Json, function: Callable[..., Any], **options: Unpack[Options]) -> "Tool":
+        """Pair a function with a schema in the form that `tools=[...]` takes."""
+        if not isinstance(schema, dict) or not isinstance(schema.get("function"), dict):
+            raise ValueError('a tool schema looks like {"type": "function", "function": {"name": ..., ...}}')
+        if not callable(function):
+            raise TypeError(f"from_schema takes the schema and then a function, not {function!r}")
+        importlib.import_module("jsonschema")  # now, since it can take seconds, and a run may have a time limit
+        return cls({"type": "function", **copy.deepcopy(schema)}, function, None, options)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """A plain call outside a run. Inside one, another tool is calling, and every guard still applies."""
+        work, outer = functools.partial(self.function, *args, **kwargs), current_scope.get()
+        if outer is None:
+            return work()
+        named = {**inspect.signature(self.function).bind_partial(*args).arguments, **kwargs} if args else kwargs
+        return outer.call(self, work, named, outer)
+
+    def link(self, arguments: Json) -> Link:
+        # As text, because a tool may change a list in place before it passes it on.
+        with contextlib.suppress(TypeError, ValueError):
+            return Link(self.name, self.id, json.dumps(self._defaults | arguments, sort_keys=True, default=repr))
+        return Link(self.name, self.id, uuid.uuid4().hex)  # they cannot be compared, so only the depth limit applies
+
+    @functools.cached_property
+    def _defaults(self) -> Json:
+        parameters = inspect.signature(self.function).parameters.values()
+        return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+    def request(self, shown: Json, values: Json) -> ApprovalRequest:
+        preview = self.options.get("preview")
+        try:
+            text = str(preview(**values)) if preview else ""
+        except Exception as error:
+            text = f"What this would change cannot be shown: {error}"
+        return ApprovalRequest(self.name, shown, self.permission, text)
+
+    def _state_for_another_process(self) -> Json:
+        return vars(self) | {"checker": None, "validate": None}  # only a model's calls are validated
+
+    def __repr__(self) -> str:
+        return f"Tool({self.name!r}, permission={self.permission!r})"
+
+
+@overload
+def tool(function: Callable[..., Any], /, **options: Unpack[Options]) -> Tool: ...
+@overload
+def tool(**options: Unpack[Options]) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    function: Callable[..., Any] | None = None, /, **options: Unpack[Options]
+) -> Tool | Callable[[Callable[..., Any]], Tool]:
+    """Make a Tool from a function's name, type hints and docstring."""
+    if function is None:
+        return lambda function: tool(function, **options)
+    name = getattr(function, "__name__", None)
+    if name is None:
+        raise TypeError(f"@tool takes a named function, and options by keyword, but got {function!r}")
+    try:
+        description, parameters, validate = from_function(function)
+    except (TypeError, NameError, RuntimeError) as error:  # pydantic's schema errors are among these
+        raise TypeError(f"{name} cannot be a tool: {error}") from error
+    schema = {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+    return Tool(schema, function, validate, options)
+
+
+def by_name(tools: Iterable[Tool], may_be_empty: bool) -> dict[str, Tool]:
+    if callable(tools):
+        raise TypeError("tools must be a list: write tools=[your_tool]")
+    named: dict[str, Tool] = {}
+    for tool in tools or ():
+        if not isinstance(tool, Tool):
+            raise TypeError(f"{tool!r} is not a Tool. Decorate it with @tool, or use Tool.from_schema(schema, fn).")
+        if tool.name in named:
+            raise ValueError(f"Two tools are named {tool.name!r}, and the model tells tools apart by name alone.")
+        named[tool.name] = tool
+    if not named and not may_be_empty:
+        raise ValueError(
+            "The tool list is empty, so the model would be offered no tools and could call none. "
+            "If the list is filled later, create the agent after that."
+        )
+    return named
