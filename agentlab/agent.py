@@ -115,8 +115,6 @@ class Agent:
     def _begin(self, question: str, history: Iterable[Any] | None) -> Run:
         if not isinstance(question, str):
             raise TypeError(f"the question must be a string, not a {type(question).__name__}")
-        if self._setup.output:
-            question += f"\n\n{self._setup.output.instruction}"
         messages = opening(question, history or (), self._system)
         return Run(self._model, messages, state=State(question=len(messages) - 1))
 

@@ -10,7 +10,6 @@ from pydantic_core import to_json
 
 from agentlab.run import Run
 from agentlab.text import Json, count
-from agentlab.tools import Tool
 from agentlab.tools.results import capped_again
 
 BYTES_PER_TOKEN = 3  # an estimate: there is no tokenizer here. English takes nearer 4, and Chinese about 3.
@@ -23,13 +22,13 @@ class Request:
     trimmed: str = ""  # what was done to them
 
 
-def fit(run: Run, tools: dict[str, Tool], max_tokens: int | None) -> Request | None:
-    """What to send. None if the least that makes sense is too much."""
+def fit(run: Run, besides: object, max_tokens: int | None) -> Request | None:
+    """What to send, given what a request holds `besides` it. None if the least that makes sense is too much."""
     messages = run.messages
     if max_tokens is None:
         return Request(messages)
     sent = dict(enumerate(messages))
-    excess = _size([tool.schema for tool in tools.values()]) + sum(map(_size, messages)) - max_tokens * BYTES_PER_TOKEN
+    excess = _size(besides) + sum(map(_size, messages)) - max_tokens * BYTES_PER_TOKEN
     old, newest = _exchanges(messages, run.state.question)
     for place in (place for exchange in old for place in exchange):
         if excess > 0:

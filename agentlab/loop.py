@@ -42,12 +42,16 @@ class Setup:
     repair: bool
     parallel: bool
 
+    @property
+    def schemas(self) -> list[object]:
+        return [*(tool.schema for tool in self.tools.values()), *([self.output.instruction] if self.output else [])]
+
 
 async def loop(agent: Setup, run: Run, io: "IO") -> str:
     """Go on with a run, whether it is new or was paused, and say why it stopped."""
     await run_calls(agent, run, io)  # there are none, unless the run was paused among them
     while not (reason := reason_to_stop(agent, run)):  # lesson 06
-        request = fit(run, agent.tools, agent.limits.max_context_tokens)  # lesson 12
+        request = fit(run, agent.schemas, agent.limits.max_context_tokens)  # lesson 12
         if request is None:
             return "max_context_tokens"
         run.steps += 1

@@ -16,6 +16,7 @@ settings.register_profile("quick", derandomize=True, max_examples=150, deadline=
 settings.load_profile("quick")
 
 for name in (
+    "AGENTLAB_API",
     "AGENTLAB_MODEL",
     "AGENTLAB_OPTIONS",
     "AGENTLAB_RECORD",

@@ -8,6 +8,8 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 
+import openai
+
 from agentlab.context import Request
 from agentlab.drivers.functions import call_from_a_tool, run_function, setting
 from agentlab.drivers.requests import Endpoint, Exchange
@@ -20,7 +22,7 @@ from agentlab.loop import Setup
 from agentlab.permissions import UNANSWERED, ApprovalRequest, Decision, Denied, decide
 from agentlab.repair import Checked
 from agentlab.run import Run
-from agentlab.text import count, sendable
+from agentlab.text import Json, count, sendable
 from agentlab.tools.results import capped
 from agentlab.wire.errors import BadReply, without_key
 from agentlab.wire.messages import Reply
@@ -37,7 +39,7 @@ class IO:
     ) -> None:
         self.agent, self.endpoint, self.run, self.stop, self.driver = agent, endpoint, run, stop, driver
         self.hooks = Hooks(hooks, run, stop, driver)
-        self.note = self.hooks.note
+        self.note, self.can_enforce = self.hooks.note, True
         self.one_prompt, self.one_async_prompt = threading.RLock(), asyncio.Lock()
 
     async def check(self) -> None:
@@ -46,30 +48,41 @@ class IO:
         self.stop.check()
 
     async def ask_model(self, request: Request) -> Reply:
-        """The client retries a 429, a 5xx and a failed connection. It cannot see faults that come with status 200."""
         tools = f"{count(len(self.agent.tools), 'tool')} ({', '.join(self.agent.tools)})"
         self.note("request", text=f"{count(len(request.messages), 'message')} and {tools}")
         if request.trimmed:
             self.note("context", text=f"{request.trimmed} to fit max_context_tokens")
+        output = self.agent.output
+        messages = output.instructed(request.messages) if output else request.messages
+        if output and self.can_enforce and (self.run.state.misfits or not self.agent.tools):
+            try:
+                return await self._exchange_with_retries(messages, output.enforced)
+            except (openai.BadRequestError, openai.UnprocessableEntityError):
+                self.can_enforce = False
+                self.note("error", status="retry", text="the server refused to enforce the answer's schema")
+        return await self._exchange_with_retries(messages, {})
+
+    async def _exchange_with_retries(self, messages: list[Json], options: Json) -> Reply:
+        """The client retries a 429, a 5xx and a failed connection. It cannot see faults that come with status 200."""
         for pause in PAUSES:
             try:
-                return await self._exchange(request)
+                return await self._exchange(messages, options)
             except BadReply as error:  # no tool runs before a reply is whole, so no retry runs one twice
                 if not error.retry:
                     raise
                 self.note("error", status="retry", text=without_key(str(error), self.endpoint.client))
             with contextlib.suppress(TimedOut):
                 await self.driver.wait(Job(), Stop(self.stop), pause)
-        return await self._exchange(request)
+        return await self._exchange(messages, options)
 
-    async def _exchange(self, request: Request) -> Reply:
+    async def _exchange(self, messages: list[Json], options: Json) -> Reply:
         def on_delta(part: str, text: str) -> None:
             self.stop.check()  # raising closes the connection, so the server stops too
             if text:
                 self.note("delta", status=part, text=text)
 
         await self.check()
-        exchange = Exchange(self.endpoint, request.messages, on_delta)
+        exchange = Exchange(self.endpoint, messages, on_delta, options)
         job = await self.driver.call(exchange.asend if self.endpoint.is_async else exchange.send, self.stop, apart=True)
         reply: Reply = job.result()
         return reply

@@ -3,7 +3,9 @@
 import contextlib
 import inspect
 import json
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -32,22 +34,26 @@ class Endpoint:
         self.resource = client.responses if api == "responses" else client.chat.completions
         self.is_async = inspect.iscoroutinefunction(client.post)
         self.server = address(client)
+        limit = responses.translated(self.extra_body).get("max_output_tokens") if api == "responses" else None
+        self.most_tokens = limit or math.inf
 
-    def create(self, messages: list[Json]) -> Any:
-        return self.resource.create(**self.api.request(messages, self.options, self.extra_body, self.server))
+    def create(self, messages: list[Json], options: Json) -> Any:
+        return self.resource.create(**self.api.request(messages, self.options | options, self.extra_body, self.server))
 
 
 class Exchange:
     """A request and its reply. A stream is read with httpx2, since the SDK hides whether it came to its end."""
 
-    def __init__(self, endpoint: Endpoint, messages: list[Json], on_delta: OnDelta = lambda *_: None) -> None:
+    def __init__(
+        self, endpoint: Endpoint, messages: list[Json], on_delta: OnDelta = lambda *_: None, options: Json | None = None
+    ) -> None:
         self.endpoint, self.api, self.messages, self.on_delta = endpoint, endpoint.api, messages, on_delta
         self.chunks: list[Any] = []
-        self.shown = False
+        self.options, self.shown = options or {}, False
 
     def send(self) -> Reply:
         with _as_expected():
-            answer = self.endpoint.create(self.messages)
+            answer = self.endpoint.create(self.messages, self.options)
             if not self.endpoint.options.get("stream"):
                 return self.read(answer)
             with answer, contextlib.suppress(httpx2.RequestError):  # it may have been complete when it dropped
@@ -60,7 +66,7 @@ class Exchange:
 
     async def asend(self) -> Reply:
         with _as_expected():
-            answer = await self.endpoint.create(self.messages)
+            answer = await self.endpoint.create(self.messages, self.options)
             if not self.endpoint.options.get("stream"):
                 return self.read(answer)
             async with answer:
@@ -89,6 +95,8 @@ class Exchange:
     def read(self, answer: Any) -> Reply:
         data = answer.to_dict(warnings=False) if isinstance(answer, openai.BaseModel) else answer
         reply: Reply = self.api.read(data, self.endpoint.server)
+        if reply.usage.completion_tokens >= self.endpoint.most_tokens:  # llama.cpp's /responses does not say so
+            reply = replace(reply, finish_reason=reply.cut_off or "length")
         if not self.shown:
             self.on_delta("text", reply.text)  # so that one hook serves streamed replies and whole ones
         return reply

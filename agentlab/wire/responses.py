@@ -31,6 +31,11 @@ def translated(options: Json) -> Json:
     options = {RENAMED.get(name, name): value for name, value in options.items() if name != "seed"}
     if effort := options.pop("reasoning_effort", None):
         options["reasoning"] = {"effort": effort, **options.get("reasoning", {})}
+    if wanted := options.pop("response_format", None):
+        options["text"] = {
+            "format": {"type": wanted["type"], **wanted.get("json_schema", {})},
+            **options.get("text", {}),
+        }
     return options
 
 

@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from helpers import LESSONS, command, completion, free_port, wire_call
 
-from agentlab import cli
+from agentlab import __version__, cli
 from agentlab.cli.ask import RECORDED_QUESTIONS
 
 KEY = "sk-very-secret-0123456789"
@@ -129,6 +129,19 @@ def test_commands_send_the_request_options_and_name_them_as_a_cure(agentlab, htt
     server.seen.clear()
     assert "400" not in agentlab(*args)[1].replace(server.url, "")
     assert {request["body"]["reasoning_effort"] for request in server.seen} == {"none"}
+
+
+@pytest.mark.parametrize("by_flag", [False, True])
+@pytest.mark.parametrize("args", [["doctor"], ["ask", "Hi"], ["eval", "--yes"]], ids=lambda args: args[0])
+def test_commands_can_choose_responses(agentlab, http, monkeypatch, args, by_flag):
+    server = http(lambda path, body: (404, {}))
+    monkeypatch.setenv("AGENTLAB_API", "chat" if by_flag else "responses")
+    agentlab(*args, *(["--api", "responses"] if by_flag else []), url=server.url)
+    assert {request["path"] for request in server.seen} == {"/v1/responses"}
+
+
+def test_the_version():
+    assert command("--version").stdout.split() == ["agentlab", __version__]
 
 
 @pytest.mark.parametrize("trouble", ["no wheel", "old CPU"])

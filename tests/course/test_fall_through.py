@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import openai
 import psutil
+import pydantic
 import pytest
 from helpers import ROOT, run_cells, servers_in, shown, wait_for
 from jupyter_client.manager import run_kernel
@@ -83,6 +84,30 @@ def test_streams_text_calls_and_the_async_twin_share_one_server(home, capsys):
     assert "in place of HuggingFaceTB/SmolLM2" in capsys.readouterr().out
     with pytest.raises(openai.BadRequestError, match="context"):
         ask(client, "tea " * 9000)
+
+
+def test_responses_on_the_real_endpoint():
+    client, model = connect("00_setup")
+    question, pieces = "How often does the letter r occur in strawberry?", []
+    plain = Agent([count_letter], client, model, api="responses", recover=False).run(question)
+    agent = Agent([count_letter], async_twin(client), model, api="responses", stream=True, hooks=[pieces.append])
+    streamed = asyncio.run(agent.arun(question))
+    for run in (plain, streamed):
+        assert run.messages[2]["content"] == "3" and "3" in run.answer and run.usage.completion_tokens > 20
+    assert len([event for event in pieces if event.kind == "delta"]) > 5
+    assert Agent([count_letter], client, model).run("Thank you.", plain.messages).stop_reason == "answered"
+    for limit in (5, 20):  # llama.cpp calls such a reply completed
+        cut = Agent([count_letter], client, model, api="responses", max_steps=1, extra_body={"max_tokens": limit})
+        assert not [call for call in cut.run(question).calls if call.started]
+        assert cut.run("Describe a teapot at length.").stop_reason == "length"
+
+
+def test_a_typed_answer_after_a_call():
+    class Count(pydantic.BaseModel):
+        times: int
+
+    run = Agent([count_letter], *connect("00_setup"), output=Count).run("How often does r occur in strawberry?")
+    assert run.output == Count(times=3) and run.calls[0].state == "done"
 
 
 def test_an_evaluation_goes_live_only_when_asked_and_then_wholly(home):

@@ -1,8 +1,6 @@
 import datetime
 import enum
 import functools
-import subprocess
-import sys
 from typing import Annotated, Literal
 
 import pydantic
