@@ -1,4 +1,4 @@
-"""The agent as lesson 02 leaves it: the cells that built it, in one file."""
+"""The agent as lesson 02 leaves it. This file is generated from the cells that built it."""
 
 import json
 import os
@@ -35,16 +35,6 @@ register(read_file, "Read a text file.", path="The file's path.")
 register(write_file, "Write a text file.", path="The file's path.", content="The text to write.")
 
 
-def run_call(call: dict) -> str:
-    name = call["function"]["name"]
-    if name not in TOOL_FUNCTIONS:
-        return f"Error: there is no tool named {name}. The tools are: {', '.join(TOOL_FUNCTIONS)}."
-    try:
-        return str(TOOL_FUNCTIONS[name](**json.loads(call["function"]["arguments"])))
-    except Exception as error:
-        return f"Error: {type(error).__name__}: {error}"
-
-
 def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_steps: int = 8) -> list[dict]:
     messages = [*history, {"role": "user", "content": question}]
     for _ in range(max_steps):
@@ -57,3 +47,13 @@ def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_s
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": run_call(call)})
     print(f"Stopped after {max_steps} steps without an answer.")
     return messages
+
+
+def run_call(call: dict) -> str:
+    name = call["function"]["name"]
+    if name not in TOOL_FUNCTIONS:
+        return f"Error: there is no tool named {name}. The tools are: {', '.join(TOOL_FUNCTIONS)}."
+    try:
+        return str(TOOL_FUNCTIONS[name](**json.loads(call["function"]["arguments"])))
+    except Exception as error:
+        return f"Error: {type(error).__name__}: {error}"

@@ -1,4 +1,4 @@
-"""The agent as lesson 04 leaves it: the cells that built it, in one file."""
+"""The agent as lesson 04 leaves it. This file is generated from the cells that built it."""
 
 import json
 import os
@@ -92,7 +92,7 @@ def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_s
     messages = [*history, {"role": "user", "content": question}]
     for _ in range(max_steps):
         reply = client.chat.completions.create(model=MODEL, messages=messages, tools=TOOL_SCHEMAS)
-        message = recover(reply.choices[0].message.to_dict(), len(messages))
+        message = recover(reply.choices[0].message.to_dict(), len(messages))  # changed
         messages.append(message)
         if not message.get("tool_calls"):
             return messages

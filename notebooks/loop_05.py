@@ -1,4 +1,4 @@
-"""The agent as lesson 05 leaves it: the cells that built it, in one file."""
+"""The agent as lesson 05 leaves it. This file is generated from the cells that built it."""
 
 import json
 import os
@@ -80,7 +80,7 @@ def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_s
     messages = [*history, {"role": "user", "content": question}]
     for _ in range(max_steps):
         reply = client.chat.completions.create(model=MODEL, messages=messages, tools=TOOL_SCHEMAS)
-        message = recover(reply.choices[0].message.to_dict(), len(messages))
+        message = recover(reply.choices[0].message.to_dict(), len(messages))  # changed
         messages.append(message)
         if not message.get("tool_calls"):
             return messages
@@ -94,6 +94,7 @@ ALIASES = {"location": "city", "query": "sql", "file": "path", "text": "content"
 
 
 def words(name: str) -> list[str]:
+    # Put a space wherever a capital follows a small letter, and then take each run of letters and digits.
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
@@ -133,6 +134,6 @@ def run_call(call: dict) -> str:
     if name not in TOOL_FUNCTIONS:
         return f"Error: there is no tool named {name}. The tools are: {', '.join(TOOL_FUNCTIONS)}."
     try:
-        return str(TOOL_FUNCTIONS[name](**repair(call)))
+        return str(TOOL_FUNCTIONS[name](**repair(call)))  # changed
     except Exception as error:
         return f"Error: {type(error).__name__}: {error}"

@@ -1,4 +1,4 @@
-"""The agent as lesson 06 leaves it: the cells that built it, in one file."""
+"""The agent as lesson 06 leaves it. This file is generated from the cells that built it."""
 
 import contextvars
 import functools
@@ -84,6 +84,7 @@ ALIASES = {"location": "city", "query": "sql", "file": "path", "text": "content"
 
 
 def words(name: str) -> list[str]:
+    # Put a space wherever a capital follows a small letter, and then take each run of letters and digits.
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
@@ -167,7 +168,7 @@ def run_call(call: dict, timeout: float = 30) -> str:
     if name not in TOOL_FUNCTIONS:
         return f"Error: there is no tool named {name}. The tools are: {', '.join(TOOL_FUNCTIONS)}."
     try:
-        return str(with_timeout(functools.partial(TOOL_FUNCTIONS[name], **repair(call)), timeout))
+        return str(with_timeout(functools.partial(TOOL_FUNCTIONS[name], **repair(call)), timeout))  # changed
     except Exception as error:
         return f"Error: {type(error).__name__}: {error}"
 
@@ -177,7 +178,7 @@ STOP = threading.Event()
 
 def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_steps: int = 8) -> list[dict]:
     messages, pairs = [*history, {"role": "user", "content": question}], []
-    STOP.clear()
+    STOP.clear()  # new
     for _ in range(max_steps):
         reply = client.chat.completions.create(model=MODEL, messages=messages, tools=TOOL_SCHEMAS)
         message = recover(reply.choices[0].message.to_dict(), len(messages))
@@ -185,11 +186,11 @@ def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_s
         if not message.get("tool_calls"):
             return messages
         for call in message["tool_calls"]:
-            result = "Cancelled by the user." if STOP.is_set() else run_call(call)
-            pairs.append((call["function"]["name"], call["function"]["arguments"], result))
-            result += WARNING if stale(pairs) >= 2 else ""
+            result = "Cancelled by the user." if STOP.is_set() else run_call(call)  # changed
+            pairs.append((call["function"]["name"], call["function"]["arguments"], result))  # new
+            result += WARNING if stale(pairs) >= 2 else ""  # new
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
-        if STOP.is_set() or stale(pairs) >= 4:
+        if STOP.is_set() or stale(pairs) >= 4:  # new
             print("Stopped by hand." if STOP.is_set() else "Stopped: no progress.")
             return messages
     print(f"Stopped after {max_steps} steps without an answer.")

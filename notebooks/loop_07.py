@@ -1,4 +1,4 @@
-"""The agent as lesson 07 leaves it: the cells that built it, in one file."""
+"""The agent as lesson 07 leaves it. This file is generated from the cells that built it."""
 
 import contextlib
 import contextvars
@@ -86,6 +86,7 @@ ALIASES = {"location": "city", "query": "sql", "file": "path", "text": "content"
 
 
 def words(name: str) -> list[str]:
+    # Put a space wherever a capital follows a small letter, and then take each run of letters and digits.
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
@@ -203,7 +204,7 @@ def run_call(call: dict, approve: Callable | None = None, timeout: float = 30) -
         return f"Error: there is no tool named {name}. The tools are: {', '.join(TOOL_FUNCTIONS)}."
     try:
         arguments = repair(call)
-        if tier_of(name) != "auto" and not (approve and approve(name, arguments) is True):
+        if tier_of(name) != "auto" and not (approve and approve(name, arguments) is True):  # new
             return f"Denied: the user did not allow {name}, so it did not run. Do not try it again."
         return str(with_timeout(functools.partial(TOOL_FUNCTIONS[name], **arguments), timeout))
     except Exception as error:
@@ -222,7 +223,7 @@ def run_agent(
         if not message.get("tool_calls"):
             return messages
         for call in message["tool_calls"]:
-            result = "Cancelled by the user." if STOP.is_set() else run_call(call, approve)
+            result = "Cancelled by the user." if STOP.is_set() else run_call(call, approve)  # changed
             pairs.append((call["function"]["name"], call["function"]["arguments"], result))
             result += WARNING if stale(pairs) >= 2 else ""
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
