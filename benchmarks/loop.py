@@ -3,20 +3,20 @@
 A scripted server runs in another process, so the CPU time is the client's alone.
 """
 
+import asyncio
+import functools
 import json
 import multiprocessing
 import time
 import tracemalloc
 from collections.abc import Callable
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from multiprocessing.queues import Queue
 
 import openai
 from openai.types.chat import ChatCompletion
 
 from agentlab import Agent, tool
-
-STEPS = 500
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -38,7 +38,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def serve(ports: Queue) -> None:
-    server = HTTPServer(("127.0.0.1", 0), Handler)
+    ThreadingHTTPServer.request_queue_size = 256
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     ports.put(server.server_port)
     server.serve_forever()
 
@@ -53,11 +54,19 @@ def nap(key: int) -> None:
     time.sleep(0.2)
 
 
-def bare(client: openai.OpenAI, steps: int) -> None:
+@tool
+async def wait(key: int) -> None:
+    await asyncio.sleep(5)
+
+
+def bare(client: openai.OpenAI, steps: int, through_create: bool = False) -> None:
     messages = [{"role": "user", "content": f"{steps} 1"}]
     for _ in range(steps + 1):
         body = {"model": "m", "messages": messages, "tools": [look_up.schema]}
-        message = client.post("/chat/completions", cast_to=ChatCompletion, body=body).choices[0].message
+        if through_create:
+            message = client.chat.completions.create(**body).choices[0].message
+        else:
+            message = client.post("/chat/completions", cast_to=ChatCompletion, body=body).choices[0].message
         messages.append(message.to_dict())
         for call in message.tool_calls or ():
             result = look_up(**json.loads(call.function.arguments))
@@ -69,10 +78,19 @@ def ours(client: openai.OpenAI, steps: int) -> None:
     assert (run.answer, run.steps) == ("Done.", steps + 1)
 
 
-def cpu_per_step(loop: Callable[[openai.OpenAI, int], None], client: openai.OpenAI) -> float:
+def cpu_per_step(loop: Callable[[openai.OpenAI, int], None], client: openai.OpenAI, steps: int) -> float:
     start = time.process_time()
-    loop(client, STEPS)
-    return (time.process_time() - start) * 1000 / STEPS
+    loop(client, steps)
+    return (time.process_time() - start) * 1000 / steps
+
+
+async def at_once(url: str) -> None:
+    http = openai.DefaultAsyncHttpx2Client(trust_env=False)
+    agent = Agent([wait], openai.AsyncOpenAI(base_url=url, api_key="x", http_client=http), "m")
+    for runs in (1, 200):
+        start = time.monotonic()
+        await asyncio.gather(*(agent.arun("1 1") for _ in range(runs)))
+        print(f"{runs} at once, each with a tool of 5 s: {time.monotonic() - start:.1f} s")
 
 
 if __name__ == "__main__":
@@ -80,12 +98,15 @@ if __name__ == "__main__":
     multiprocessing.Process(target=serve, args=[ports], daemon=True).start()
     http = openai.DefaultHttpx2Client(trust_env=False)
     client = openai.OpenAI(base_url=f"http://127.0.0.1:{ports.get()}/v1", api_key="x", http_client=http)
-    pairs = [(cpu_per_step(bare, client), cpu_per_step(ours, client)) for _ in range(5)]  # in turns
-    floor, agent = map(min, zip(*pairs, strict=True))
-    print(f"CPU per step, best of 5: bare loop {floor:.2f} ms, Agent {agent:.2f} ms, ratio {agent / floor:.2f}")
+    loops = {"bare POST": bare, "create": functools.partial(bare, through_create=True), "Agent": ours}
+    for steps in (10, 50, 500):
+        turns = [[cpu_per_step(loop, client, steps) for loop in loops.values()] for _ in range(3)]
+        best = [f"{name} {min(times):.1f} ms" for name, *times in zip(loops, *turns, strict=True)]
+        print(f"CPU per step over {steps} steps, best of 3: {', '.join(best)}")
+    asyncio.run(at_once(str(client.base_url)))
     calls = Agent([nap], client, "m", parallel=True).run("1 8").calls
     print(f"{len(calls)} parallel tools of 0.2 s: {max(call.ended for call in calls) - calls[0].requested:.3f} s")
-    for steps in (250, 500, 1000):
+    for steps in (50, 100, 200):
         tracemalloc.start()
         ours(client, steps)
         print(f"Peak memory over {steps} steps: {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB")

@@ -3,6 +3,7 @@ import inspect
 import pkgutil
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from helpers import ROOT, run_script
@@ -50,7 +51,7 @@ def test_the_reference_and_the_agent_have_the_same_arguments():
 
 
 def test_one_call_crosses_the_files_that_the_walk_names():
-    crossed, package = set(), ROOT / "agentlab"
+    crossed, package = set(), Path(agentlab.__file__).parent
 
     class Watch(agentlab.Hook):
         def on_event(self, event):
@@ -58,7 +59,8 @@ def test_one_call_crosses_the_files_that_the_walk_names():
                 sys.setprofile(record if event.kind == "call" else None)
 
     def record(frame, event, argument):
-        crossed.add(frame.f_code.co_filename.replace("\\", "/").rpartition("/agentlab/")[2])
+        if (file := Path(frame.f_code.co_filename)).is_relative_to(package):
+            crossed.add(file.relative_to(package).as_posix())
 
     @agentlab.tool
     def add(a: int, b: int):
@@ -66,7 +68,5 @@ def test_one_call_crosses_the_files_that_the_walk_names():
 
     run_script([add], course.asks_for("add", a=1, b=2), "ok", hooks=[Watch()])
     walk = (ROOT / "docs/development.md").read_text(encoding="utf-8").partition("## One call")[2].partition("\n## ")[0]
-    assert {file for file in crossed if (package / file).is_file()} == set(
-        re.findall(r"^\| `([\w/]+\.py)`", walk, re.M)
-    )
+    assert crossed == set(re.findall(r"^\| `([\w/]+\.py)`", walk, re.M))
     assert len(list(package.glob("*.py"))) <= 14
