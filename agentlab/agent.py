@@ -4,28 +4,29 @@ import asyncio
 import contextlib
 import math
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import openai
 
-from agentlab.drivers.functions import setting
 from agentlab.drivers.io import IO
 from agentlab.drivers.requests import Endpoint
 from agentlab.drivers.waiting import GRACE, Awaiting, Blocking, Driver, drive
 from agentlab.events import Event
 from agentlab.guards.cancel import Stop, Stopped, Switch, current_stop
 from agentlab.guards.limits import Limits
+from agentlab.guards.threads import setting, traced
 from agentlab.hooks import Hook, as_hook
 from agentlab.loop import Setup, loop
 from agentlab.output import Output
 from agentlab.permissions import Approver, Decision
 from agentlab.run import AgentError, Run, State
-from agentlab.text import Json
+from agentlab.text import Json, count
 from agentlab.tools import Tool, by_name
-from agentlab.tools.schema import BrokenSchema
+from agentlab.tools.checker import BrokenSchema
 from agentlab.wire import errors
-from agentlab.wire.messages import opening
+from agentlab.wire.history import opening
 
 _one_resume = threading.Lock()
 
@@ -115,7 +116,9 @@ class Agent:
     def _begin(self, question: str, history: Iterable[Any] | None) -> Run:
         if not isinstance(question, str):
             raise TypeError(f"the question must be a string, not a {type(question).__name__}")
-        messages = opening(question, history or (), self._system)
+        messages, strays = opening(question, history or (), self._system)
+        if strays:
+            warnings.warn(f"Left out {count(strays, 'tool result')} whose call is not in the history.", stacklevel=3)
         return Run(self._model, messages, state=State(question=len(messages) - 1))
 
     def _reopen(self, run: Run, answers: Mapping[str, bool]) -> Run:
@@ -139,9 +142,9 @@ class Agent:
 
     async def _go(self, run: Run, driver: Driver, cancel: Switch | None, question: str | None = None) -> Run:
         seconds_left = (self._setup.limits.max_seconds or math.inf) - run.seconds
-        stop = Stop(current_stop.get(), seconds_left, cancel)  # a run inside a tool stops with that tool
+        stop = Stop.within(current_stop.get(), seconds_left, cancel)  # a run inside a tool stops with that tool
         io, self.last_run = IO(self._setup, self._endpoint, self._hooks, run, stop, driver), run
-        with setting(current_stop, stop), contextlib.ExitStack() as afterwards:
+        with setting(current_stop, stop), setting(traced, True), contextlib.ExitStack() as afterwards:
             self._running.add(stop)
             afterwards.callback(self._running.remove, stop)
             afterwards.callback(stop.request, "ended")  # for whatever is still running

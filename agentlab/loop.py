@@ -5,26 +5,25 @@ It is a coroutine so that `run()` and `arun()` can share it. It waits for nothin
 
 import asyncio
 import copy
-import json
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from agentlab.context import fit
-from agentlab.events import Repair, ToolCall
+from agentlab.events import Repair, ToolCall, Usage
 from agentlab.guards.cancel import Stop, Stopped, TimedOut
 from agentlab.guards.limits import Limits
-from agentlab.guards.repeats import WARNING
+from agentlab.guards.repeats import COPY, WARNING, Copies
 from agentlab.output import RETRIES, Output
-from agentlab.permissions import PAUSE, Approver, Denied
+from agentlab.permissions import KEEPS_CHANGING, MOST_PROMPTS, PAUSE, Approver, Denied
 from agentlab.recovery import recover
 from agentlab.repair import Checked, check, invalid, look_up
-from agentlab.run import Run, Step
+from agentlab.run import Doubt, Run, Step
 from agentlab.text import as_json
 from agentlab.tools import Tool, results
+from agentlab.tools.checker import BrokenSchema
 from agentlab.tools.results import Refused
-from agentlab.tools.schema import BrokenSchema
-from agentlab.wire.messages import Reply, user_message, with_calls
+from agentlab.wire.messages import Reply, add, user_message, with_new_ids
 
 if TYPE_CHECKING:
     from agentlab.drivers.io import IO
@@ -50,7 +49,7 @@ class Setup:
 async def loop(agent: Setup, run: Run, io: "IO") -> str:
     """Go on with a run, whether it is new or was paused, and say why it stopped."""
     await run_calls(agent, run, io)  # there are none, unless the run was paused among them
-    while not (reason := reason_to_stop(agent, run)):  # lesson 06
+    while not (reason := reason_to_stop(agent, run, io)):  # lesson 06
         request = fit(run, agent.schemas, agent.limits.max_context_tokens)  # lesson 12
         if request is None:
             return "max_context_tokens"
@@ -60,30 +59,31 @@ async def loop(agent: Setup, run: Run, io: "IO") -> str:
         if not step.calls and not step.correction:
             if reason := take_answer(reply, agent, run, io):
                 return reason
-        elif not step.calls and run.state.corrected:
+        elif not step.calls and not run.state.doubt and run.state.corrected:
             return "broken_call"
         await run_calls(agent, run, io)  # lessons 05 and 07
     return reason
 
 
-def reason_to_stop(agent: Setup, run: Run) -> str | None:
-    return "paused" if run.pending else agent.limits.reached(run.steps, run.state.tokens, run.state.repeats.stale)
+def reason_to_stop(agent: Setup, run: Run, io: "IO") -> str | None:
+    return "paused" if run.pending else agent.limits.reached(run.steps, io.spend(Usage(), 0), run.state.repeats.stale)
 
 
 def begin_step(reply: Reply, agent: Setup, run: Run, io: "IO") -> Step:
     run.model = reply.model or run.model  # who answered, which may not be who was asked
-    run.usage += reply.usage
-    run.state.tokens += reply.usage.total_tokens
-    if not reply.usage.total_tokens and agent.limits.max_total_tokens:  # a server that does not count voids no budget
-        run.state.tokens += len(json.dumps([*run.messages, with_calls(reply.message, reply.calls)])) // 4
     io.note("reply", text=reply.text, status=reply.finish_reason, **vars(reply.usage))
     if agent.recover and not reply.calls and not (agent.output and agent.output.fits_exactly(reply.text)):
-        reply = recover(reply, agent.tools, len(run.messages) + 1)
+        reply = recover(reply, agent.tools, run.messages)
         if reply.recovery:
             io.note("recovery", status="recovered" if reply.calls else "skipped", text=reply.recovery)
-    calls = {call.id: call for call in reply.calls}
+    if reply.in_doubt and run.state.doubt:  # the model is asked only once
+        reply = replace(reply, correction="")
+    elif reply.calls or reply.correction:
+        run.state.doubt = Doubt(len(run.messages), reply.text, reply.cut_off) if reply.in_doubt else None
+    taken = {call["id"] for message in run.messages for call in message.get("tool_calls", ())}
+    calls = {call.id: call for call in with_new_ids(reply.calls, taken)}
     step = run.state.step = Step(len(run.messages), reply.message, calls, bool(reply.cut_off), reply.correction)
-    for call in reply.calls:
+    for call in calls.values():
         io.note("call", call, text=call.arguments)
     return step
 
@@ -91,10 +91,15 @@ def begin_step(reply: Reply, agent: Setup, run: Run, io: "IO") -> Step:
 def take_answer(reply: Reply, agent: Setup, run: Run, io: "IO") -> str | None:
     """Why the run stops at this reply. None if the answer does not fit `output`, and has gone back to the model."""
     run.end_step()
-    reason = reply.cut_off or ("answered" if reply.text.strip() else "empty")
-    if agent.output and not reply.cut_off:
+    text, cut_off = reply.text, reply.cut_off
+    if doubt := run.state.doubt:  # so its call was only shown, and our question is no part of the conversation
+        text, cut_off, run.state.doubt = doubt.text, doubt.cut_off, None
+        del run.messages[doubt.place + 1 :]
+        io.note("recovery", status="shown", text=text)
+    reason = cut_off or ("answered" if text.strip() else "empty")
+    if agent.output and not cut_off:
         try:
-            run.output = agent.output.read(reply.text)
+            run.output = agent.output.read(text)
         except ValueError as problem:
             run.state.misfits += 1
             if run.state.misfits <= RETRIES:
@@ -103,23 +108,28 @@ def take_answer(reply: Reply, agent: Setup, run: Run, io: "IO") -> str | None:
                 return None
             io.note("output", status="refused", text=str(problem))
             reason = "invalid_output"
-    run.answer = reply.text
+    run.answer = text
     return reason
 
 
 async def run_calls(agent: Setup, run: Run, io: "IO") -> None:
     """Give each call of the open step its result and end the step, unless a request is left pending."""
     if step := run.state.step:
-        together, must_wait = [], False
-        for call in step.unanswered():
+        together: list[Checked] = []
+        must_wait, copies = False, Copies(step.results, agent.limits.max_repeats)
+        for call in list(step.calls.values()):
             await io.check()
-            checked = await admit(call, step, agent, io)
+            if copies.are_many(call):  # whether it may run depends on the results so far
+                await io.at_once(lambda checked: run_call(checked, step, io), together)
+            if not copies.admit(call):
+                io.add_result(call, "failed", COPY)
+            checked = None if call.id in step.results else await admit(call, step, agent, io)
             must_wait = must_wait or call.id in step.pending  # a later call may rely on the work of this one
-            if checked and agent.parallel:
+            if checked and agent.parallel and not checked.tool.options.get("preview"):  # which must still be true
                 together.append(checked)
             elif checked and not must_wait:
-                await run_call(checked, step, agent, io)
-        await io.at_once(lambda checked: run_call(checked, step, agent, io), together)
+                await run_call(checked, step, io)
+        await io.at_once(lambda checked: run_call(checked, step, io), together)
         if not step.pending:
             end_step(step, agent, run, io)
     await io.check()
@@ -127,14 +137,15 @@ async def run_calls(agent: Setup, run: Run, io: "IO") -> None:
 
 def end_step(step: Step, agent: Setup, run: Run, io: "IO") -> None:
     run.state.repeats.add((call, step.results[call.id]) for call in step.calls.values())
-    warning = WARNING if agent.limits.warns_at(run.state.repeats.stale) else ""
+    warning = WARNING if step.calls and agent.limits.warns_at(run.state.repeats.stale) else ""
     if warning:
         io.note("guard", status="warned", text=warning)
     run.end_step(warning)
-    run.state.corrected = bool(step.correction)
     if step.correction:
-        run.messages.append(user_message(step.correction))
-        io.note("recovery", status="corrected", text=step.correction)
+        add(run.messages, user_message(step.correction))
+        io.note("recovery", status="asked" if run.state.doubt else "corrected", text=step.correction)
+    if not run.state.doubt:
+        run.state.corrected = bool(step.correction)
 
 
 # One call's path: look up, repair, hooks, validate, approve, run, hooks, cap the result.
@@ -190,19 +201,24 @@ async def approve(checked: Checked, step: Step, io: "IO") -> bool:
         io.note("approval", call, status=step.decisions[call.id].status)
     elif checked.tool.permission == "auto":
         return True
-    elif call.id not in step.decisions:
+    for asked in range(MOST_PROMPTS + 1):
+        decision = step.decisions.pop(call.id, None)
+        if decision is not None and not decision.allowed:
+            raise Denied(decision.why(call.name))
         request = await io.describe(checked)
-        decision = await io.ask_person(call, request)
-        if decision is PAUSE:
-            step.pending[call.id] = copy.deepcopy(request)  # changing it must not change what runs
-            return False
-        step.decisions[call.id] = decision
-    if not step.decisions[call.id].allowed:
-        raise Denied(step.decisions[call.id].why(call.name))
-    return True
+        if decision and request.preview in ("", step.previews.get(call.id)):  # or a file changed during the prompt
+            step.decisions[call.id] = decision
+            return True
+        if asked < MOST_PROMPTS:
+            step.previews[call.id] = request.preview
+            if (decision := await io.ask_person(call, request)) is PAUSE:
+                step.pending[call.id] = copy.deepcopy(request)  # changing it must not change what runs
+                return False
+            step.decisions[call.id] = decision
+    raise Denied(KEEPS_CHANGING)
 
 
-async def run_call(checked: Checked, step: Step, agent: Setup, io: "IO") -> None:
+async def run_call(checked: Checked, step: Step, io: "IO") -> None:
     call, stop = checked.call, Stop(io.stop)
     io.stop.check()
     io.note("start", call)
@@ -213,13 +229,13 @@ async def run_call(checked: Checked, step: Step, agent: Setup, io: "IO") -> None
     changed = await io.hooks.after_call(call, checked.arguments, text)
     if changed is None:  # a hook failed, and the result may have needed redacting
         status, changed = "failed", f"Error: {call.name} ran, but its result was withheld."
-    io.add_result(call, status, changed)
+    io.add_result(call, status, changed, checked.tool.options.get("when_cut", results.SMALLER_PART))
 
 
 def outcome(finished: "Future[Any]", stop: Stop) -> tuple[str, str]:
     """A call's status, and its result as text."""
     try:
-        text = results.as_text(finished.result())
+        text = finished.result()
     except Stopped:
         raise
     except (Exception, SystemExit, asyncio.CancelledError) as error:  # all but a person's Ctrl-C

@@ -11,6 +11,7 @@ import pydantic
 
 from agentlab.recovery.quoting import after_reasoning
 from agentlab.text import Json, as_json
+from agentlab.tools.checker import inlined
 from agentlab.tools.schema import WithoutTitles, problems_in
 from agentlab.wire.messages import text_of
 
@@ -22,7 +23,7 @@ class Output:
     def __init__(self, kind: Any) -> None:
         try:
             self.adapter = pydantic.TypeAdapter(kind)
-            self.schema = self.adapter.json_schema(schema_generator=WithoutTitles)
+            self.schema = inlined(self.adapter.json_schema(schema_generator=WithoutTitles))
         except (TypeError, NameError, RuntimeError) as error:  # pydantic's schema errors are among these
             raise TypeError(f"output must be a pydantic model or a dataclass, not {kind!r}: {error}") from None
         self.instruction = f"Give your final answer as JSON alone, to fit this schema: {as_json(self.schema)}"

@@ -1,6 +1,7 @@
 """Lesson 07: whether a call may run. Anything short of a plain yes is a no."""
 
 import json
+import threading
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from agentlab.text import Json, visible
 
 Permission = Literal["auto", "confirm", "confirm_always"]
 ALLOW, ALWAYS, DENY = "Allow", "Always allow", "Deny"
+MOST_PROMPTS, KEEPS_CHANGING = 3, "what this call would change kept changing while the user was asked"
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,8 @@ def decide(name: str, get_answer: Callable[[], object], may_pause: bool) -> Deci
 class InputApprover:
     """An `approve` function that asks in the terminal. It remembers "Always allow", by the tool's name."""
 
+    _screen = threading.RLock()  # there is one, however many approvers and agents there are
+
     def __init__(self) -> None:
         self._always: set[str] = set()
 
@@ -75,7 +79,8 @@ class InputApprover:
         may_remember = request.permission == "confirm"
         if may_remember and request.name in self._always:
             return Decision(True, "remembered")
-        choice = self._choose(request, [ALLOW, ALWAYS, DENY] if may_remember else [ALLOW, DENY])
+        with self._screen:
+            choice = self._choose(request, [ALLOW, ALWAYS, DENY] if may_remember else [ALLOW, DENY])
         if choice == ALWAYS:
             self._always.add(request.name)
             return Decision(True, "always")

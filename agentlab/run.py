@@ -33,12 +33,22 @@ class Step:
     correction: str = ""  # what the model will be told about a call that could not be read
     arguments: dict[str, Json] = field(default_factory=dict)  # after repair and hooks
     pending: dict[str, ApprovalRequest] = field(default_factory=dict)
+    previews: dict[str, str] = field(default_factory=dict)  # what a person was told that the call would change
     decisions: dict[str, Decision] = field(default_factory=dict)
     started: set[str] = field(default_factory=set)
     results: dict[str, str] = field(default_factory=dict)
 
     def unanswered(self) -> list[ToolCall]:
         return [call for call in self.calls.values() if call.id not in self.results]
+
+
+@dataclass
+class Doubt:
+    """A reply that the model has been asked about. It is the answer, unless the model now makes its call."""
+
+    place: int
+    text: str
+    cut_off: str | None
 
 
 @dataclass
@@ -49,6 +59,7 @@ class State:
     tokens: int = 0  # spent, which is an estimate if the server does not count
     repeats: Repeats = field(default_factory=Repeats)
     corrected: bool = False  # the last reply had a call that could not be read
+    doubt: Doubt | None = None
     misfits: int = 0  # answers that did not fit `output`
     step: Step | None = None
 
@@ -71,7 +82,7 @@ class Run:
         """The reply and its results enter the history together, the results in the order of their calls."""
         if step := self.state.step:
             results = [tool_message(call, step.results[call.id]) for call in step.calls.values()]
-            if warning:  # in the last result, since some servers refuse a user's message straight after one
+            if warning:
                 results[-1]["content"] += f"\n\n{warning}"
             self.messages[step.place :] = [with_calls(step.message, step.calls.values()), *results]
             self.state.step = None

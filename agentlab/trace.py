@@ -18,6 +18,7 @@ STOPS = {
     "answered": "the model replied without calling a tool",
     "length": "the reply was cut off at the token limit",
     "content_filter": "the server's content filter cut off the reply",
+    "unfinished": "the server ended the reply for a reason that does not say it is whole",
     "empty": "the model's reply had neither text nor a call",
     "broken_call": "the model wrote another broken call after a correction",
     "max_steps": "the step limit was reached before an answer",
@@ -31,6 +32,7 @@ STOPS = {
     "invalid_output": "the model's answers did not fit the type that was asked for",
     "interrupted": "the user interrupted the run",
 }
+NO_ANSWER = ("corrected", "asked", "shown", "broken_call", "invalid_output")  # statuses in a step whose text is none
 SHOWN, KEPT = 600, 10_000  # characters of a row that show at once, and that can be unfolded
 
 
@@ -56,7 +58,7 @@ def rows(events: list[Event]) -> Iterator[Row]:
         if event.kind == "call":
             places = numbers.setdefault(event.step, {})
             places[event.call_id] = len(places) + 1
-    broken = {event.step for event in events if event.status in ("corrected", "broken_call", "invalid_output")}
+    broken = {event.step for event in events if event.status in NO_ANSWER}
     results = {(event.step, event.call_id): event.text for event in events if event.kind == "result"}
     for event in events:
         # Where a step has several calls, a number ties each result to its call.
@@ -75,6 +77,8 @@ def rows(events: list[Event]) -> Iterator[Row]:
                 yield Row(f"call{number}", call_text(event.tool, event.text), "call")
             case "resume":
                 yield Row("resumed", "the run goes on")
+            case "recovery" if event.status == "shown":
+                yield Row("answer", event.text, "good", note="its first reply, since it made no call")
             case "recovery" | "output":
                 yield Row(event.status, event.text, "warn")
             case "repair":

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agentlab.text import Json, shorten, visible
+from agentlab.wire.messages import NO_REPLY
 
 Meaning = dict[str, str]  # a path such as messages[0].content -> the value there, as JSON
 
@@ -15,10 +16,15 @@ Meaning = dict[str, str]  # a path such as messages[0].content -> the value ther
 def meaning(body: Json) -> Meaning:
     """The request without its accidents: key order, nulls, the spelling of call ids and the model's name."""
     ids: dict[str, int] = {}
-    messages = [_message(message, ids) for message in body["messages"]]
+    messages = [_message(message, ids) for message in body["messages"] if not _is_a_filler(message)]
     rest = {key: body[key] for key in sorted(body) if key not in ("model", "messages", "tools")}
     rest["stream"] = rest.get("stream") or None
     return dict(_leaves("", {"messages": messages})) | dict(_leaves("", {"tools": body.get("tools")} | rest))
+
+
+def _is_a_filler(message: Json) -> bool:
+    """An assistant's turn that says nothing. The agent adds those for strict servers, and recordings may lack them."""
+    return message["role"] == "assistant" and not message.get("tool_calls") and message.get("content") in ("", NO_REPLY)
 
 
 def _message(message: Json, ids: dict[str, int]) -> Json:

@@ -1,6 +1,5 @@
 """Run a tool's function, for the loop or for another tool, inside the guards that apply to it."""
 
-import contextlib
 import contextvars
 import functools
 import inspect
@@ -11,31 +10,25 @@ from agentlab.drivers.process import Process
 from agentlab.drivers.waiting import Awaiting, Blocking, Driver, Job, drive
 from agentlab.guards.cancel import Stop, TimedOut, current_stop
 from agentlab.guards.nesting import Scope, current_scope
+from agentlab.guards.threads import setting, watching
+from agentlab.permissions import KEEPS_CHANGING, MOST_PROMPTS, Denied
 from agentlab.text import Json
 from agentlab.tools import Tool, results
 
 START_SECONDS = 60  # for a process to start and import what the tool needs, which its timeout does not count
 
 
-@contextlib.contextmanager
-def setting(variable: contextvars.ContextVar[Any], value: Any) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
 async def run_function(driver: Driver, tool: Tool, work: Callable[[], Any], scope: Scope, stop: Stop) -> Job:
-    """The finished call, which is the one at the end of the scope's path."""
-    work = results.to_the_end(work)
+    """The finished call, which is the one at the end of the scope's path. Its work is never left for later."""
     try:
-        with setting(current_scope, scope), setting(current_stop, stop):
+        with setting(current_scope, scope), setting(current_stop, stop), watching():
             if not tool.isolate:
                 return await driver.call(work, stop, tool.timeout, apart=bool(tool.timeout) or stop.has_deadline())
             with Process(work, scope) as process:
                 (await driver.call(process.start, stop, START_SECONDS, apart=True)).result()
-                return await driver.call(process.result, stop, tool.timeout, apart=True)
+                job = await driver.call(process.result, stop, tool.timeout, apart=True)
+                await driver.call(process.finish, Stop(), apart=True)
+                return job
     except TimedOut:
         fate = (
             "It was killed, and may have done part of its work." if tool.isolate else "Its work may still be going on."
@@ -45,13 +38,14 @@ async def run_function(driver: Driver, tool: Tool, work: Callable[[], Any], scop
 
 def call_from_a_tool(tool: Tool, work: Callable[[], Any], arguments: Json, outer: Scope) -> Any:
     """The loop never sees this call, so its depth, its tier and its timeout are seen to here."""
+    if (stop := current_stop.get()) and not stop.ended:
+        stop.check()
     scope = outer.enter(tool.link(arguments))
     if inspect.iscoroutinefunction(work):
         return _await_from_a_tool(tool, work, arguments, scope)
-    if tool.permission != "auto":
-        scope.ask(tool.request(arguments, arguments))
+    _get_approval(tool, arguments, scope)
     if tool.timeout or tool.isolate:
-        return drive(run_function(Blocking(), tool, work, scope, Stop(current_stop.get()))).result()
+        return drive(_run_for_a_tool(Blocking(), tool, work, scope))
     context = contextvars.copy_context()
     context.run(current_scope.set, scope)
     value = context.run(work)
@@ -63,10 +57,25 @@ def call_from_a_tool(tool: Tool, work: Callable[[], Any], arguments: Json, outer
 
 async def _await_from_a_tool(tool: Tool, work: Callable[[], Any], arguments: Json, scope: Scope) -> Any:
     if tool.permission != "auto":
-        (await Awaiting().call(functools.partial(scope.ask, tool.request(arguments, arguments)), Stop())).result()
+        (await Awaiting().call(functools.partial(_get_approval, tool, arguments, scope), Stop())).result()
     if tool.timeout or tool.isolate:
-        return (await run_function(Awaiting(), tool, work, scope, Stop(current_stop.get()))).result()
+        return await _run_for_a_tool(Awaiting(), tool, work, scope)
     return await _awaited_within(work(), scope)
+
+
+def _get_approval(tool: Tool, arguments: Json, scope: Scope) -> None:
+    if tool.permission == "auto":
+        return
+    for _ in range(MOST_PROMPTS):
+        scope.ask(request := tool.request(arguments, arguments))
+        if tool.request(arguments, arguments).preview == request.preview:
+            return
+    raise Denied(KEEPS_CHANGING)
+
+
+async def _run_for_a_tool(driver: Driver, tool: Tool, work: Callable[[], Any], scope: Scope) -> Any:
+    work = results.to_the_end(work, results.drained)
+    return (await run_function(driver, tool, work, scope, Stop.within(current_stop.get()))).result()
 
 
 async def _awaited_within(coroutine: Awaitable[Any], scope: Scope) -> Any:

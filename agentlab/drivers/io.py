@@ -5,30 +5,36 @@ import contextlib
 import copy
 import functools
 import inspect
+import math
 import threading
+import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 import openai
 
 from agentlab.context import Request
-from agentlab.drivers.functions import call_from_a_tool, run_function, setting
+from agentlab.drivers.functions import call_from_a_tool, run_function
 from agentlab.drivers.requests import Endpoint, Exchange
 from agentlab.drivers.waiting import Blocking, Driver, Job, drive, in_thread
-from agentlab.events import ToolCall
-from agentlab.guards.cancel import Stop, TimedOut, current_stop
+from agentlab.events import ToolCall, Usage
+from agentlab.guards.cancel import TICK, Stop, TimedOut, current_stop
 from agentlab.guards.nesting import Scope, current_scope
+from agentlab.guards.threads import setting
 from agentlab.hooks import Hook, Hooks
 from agentlab.loop import Setup
 from agentlab.permissions import UNANSWERED, ApprovalRequest, Decision, Denied, decide
+from agentlab.recovery import correction
 from agentlab.repair import Checked
 from agentlab.run import Run
-from agentlab.text import Json, count, sendable
-from agentlab.tools.results import capped
-from agentlab.wire.errors import BadReply, without_key
-from agentlab.wire.messages import Reply
+from agentlab.text import Json, as_json, count, sendable
+from agentlab.tools.results import SMALLER_PART, as_text, capped, to_the_end
+from agentlab.wire.errors import BadReply, is_a_broken_call, without_key
+from agentlab.wire.messages import Reply, with_calls
 
 PAUSES = (0.25, 1.0)  # seconds before each retry
 MOST_AT_ONCE = 16
+_prompt_locks: "weakref.WeakValueDictionary[int, threading.RLock]" = weakref.WeakValueDictionary()
+_one_new_lock = threading.Lock()
 
 
 class IO:
@@ -40,12 +46,25 @@ class IO:
         self.agent, self.endpoint, self.run, self.stop, self.driver = agent, endpoint, run, stop, driver
         self.hooks = Hooks(hooks, run, stop, driver)
         self.note, self.can_enforce = self.hooks.note, True
-        self.one_prompt, self.one_async_prompt = threading.RLock(), asyncio.Lock()
+        around = current_stop.get()
+        self.outer = None if around and around.ended else current_scope.get()  # of the tool that this run is inside
+        self.one_async_prompt = asyncio.Lock()
+        with _one_new_lock:  # one for each approver, whichever agents and runs share it
+            approver = getattr(agent.approve, "__self__", agent.approve)
+            self.one_prompt = _prompt_locks.setdefault(id(approver), threading.RLock())
 
     async def check(self) -> None:
         """Let async hooks catch up, and raise Stopped if anybody has asked for that."""
         await self.driver.wait(self.driver.last_turn, self.stop)
         self.stop.check()
+
+    def spend(self, usage: Usage, tokens: int) -> bool:
+        """Count tokens against this run and those that it is inside of. True once any of them is at its limit."""
+        with self.hooks.lock:
+            self.run.usage += usage
+            self.run.state.tokens += tokens
+        outer_is_spent = bool(self.outer and self.outer.spend(usage, tokens))
+        return outer_is_spent or self.run.state.tokens >= (self.agent.limits.max_total_tokens or math.inf)
 
     async def ask_model(self, request: Request) -> Reply:
         tools = f"{count(len(self.agent.tools), 'tool')} ({', '.join(self.agent.tools)})"
@@ -84,7 +103,18 @@ class IO:
         await self.check()
         exchange = Exchange(self.endpoint, messages, on_delta, options)
         job = await self.driver.call(exchange.asend if self.endpoint.is_async else exchange.send, self.stop, apart=True)
-        reply: Reply = job.result()
+        try:
+            reply: Reply = job.result()
+        except openai.OpenAIError as error:
+            self.stop.check()  # which may be why the SDK gave up
+            if not is_a_broken_call(error):
+                raise
+            told = correction("the server could not read it", self.agent.tools)
+            reply = Reply({"role": "assistant", "content": ""}, [], "", Usage(), "", correction=told)
+        tokens = reply.usage.total_tokens
+        if not tokens and (self.agent.limits.max_total_tokens or self.outer):  # a server that does not count
+            tokens = len(sendable(as_json([*messages, with_calls(reply.message, reply.calls)])).encode("utf-8")) // 4
+        self.spend(reply.usage, tokens)
         return reply
 
     async def describe(self, checked: Checked) -> ApprovalRequest:
@@ -116,12 +146,17 @@ class IO:
         if self.agent.approve is None:
             lack = f"{request.name} needs the user's approval, and this agent has no `approve` function to ask with"
             return Decision(False, lack, fault=True)
-        with self.one_prompt:
+        while not self.one_prompt.acquire(timeout=TICK):
+            if stop.requested:
+                return UNANSWERED
+        try:
             answer = UNANSWERED if stop.requested else self.agent.approve(copy.deepcopy(request))  # what is shown runs
+        finally:
+            self.one_prompt.release()
         return when_free(answer) if inspect.isawaitable(answer) else answer
 
     async def run_tool(self, checked: Checked, stop: Stop) -> Job:
-        """The finished call. What the tool has raised stays inside that, apart from what is raised at us."""
+        """The finished call, which holds its result as text, or what the tool raised."""
         call, tool = checked.call, checked.tool
 
         def ask(request: ApprovalRequest) -> None:
@@ -133,9 +168,9 @@ class IO:
             if not stop.requested:
                 self.note(kind, call, text=text, fraction=fraction, status="refused" if kind == "guard" else "")
 
-        outer = current_scope.get()  # a run inside a tool goes on from that tool's depth
-        scope = Scope(ask, tell, call_from_a_tool, self.agent.limits.max_depth, outer.path if outer else ())
-        work = functools.partial(tool.function, **checked.values)
+        path = self.outer.path if self.outer else ()  # a run inside a tool goes on from that tool's depth
+        scope = Scope(ask, tell, self.spend, call_from_a_tool, self.agent.limits.max_depth, path)
+        work = to_the_end(functools.partial(tool.function, **checked.values), as_text)
         try:
             with self._slow_alert(call):
                 return await run_function(self.driver, tool, work, scope.enter(tool.link(checked.values)), stop)
@@ -162,6 +197,8 @@ class IO:
             finished.set()
 
     async def at_once(self, run_call: Callable[[Checked], Awaitable[None]], calls: list[Checked]) -> None:
+        """Run these side by side, and empty the list."""
+
         async def work() -> None:
             for checked in remaining:
                 await run_call(checked)
@@ -173,13 +210,16 @@ class IO:
                 however_it_ends.push_async_callback(self.driver.abandon, job)
             for job in jobs:
                 (await self.driver.wait(job, self.stop)).result()
+        calls.clear()
 
-    def add_result(self, call: ToolCall, status: str, text: str, cap: bool = True) -> None:
+    def add_result(self, call: ToolCall, status: str, text: str, when_cut: str | None = SMALLER_PART) -> None:
         with self.hooks.lock:
             step = self.run.state.step
             if step and not self.hooks.closed and call.id not in step.results:
                 step.pending.pop(call.id, None)
-                step.results[call.id] = sendable(capped(text, self.agent.limits.max_result_characters if cap else None))
+                step.results[call.id] = sendable(
+                    text if when_cut is None else capped(text, self.agent.limits.max_result_characters, when_cut)
+                )
                 self.note("result", call, status=status, text=step.results[call.id])
 
     def end(self, reason: str, text: str = "") -> Run:
@@ -191,7 +231,7 @@ class IO:
                         " It had started, so its work may be done or still going on." if call.id in step.started else ""
                     )
                     cancelled = f"Cancelled: the run stopped before this call had a result.{fate}"
-                    self.add_result(call, "cancelled", cancelled, cap=False)
+                    self.add_result(call, "cancelled", cancelled, when_cut=None)
                 self.run.end_step()
             self.run.stop_reason = reason
             if reason == "error":

@@ -16,38 +16,37 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from agentlab.drivers import keeper
 from agentlab.drivers.waiting import Blocking, drive
 from agentlab.guards.cancel import Stop
 from agentlab.guards.nesting import Scope, current_scope
+from agentlab.guards.threads import watching
 from agentlab.permissions import Denied
 from agentlab.tools import results
 
 CHILD = "import sys; sys.path[:] = sys.argv[1:]; from agentlab.drivers.process import child; child()"
+EXIT_SECONDS = 5
 
 
 class Process:
     """The parent's end. Leaving the `with` block kills the child and whatever it started."""
 
     def __init__(self, work: Callable[[], Any], scope: Scope) -> None:
+        self.started: list[Any] = []  # by the tool. Once the child has gone, nothing leads to them.
         try:
             self.job, self.scope = _pickled((work, scope.call, scope.max_depth, scope.path)), scope
         except Exception as error:
             raise TypeError(f"isolate=True must copy the tool and all it uses to another process: {error}") from None
 
     def __enter__(self) -> "Process":
-        command = [sys.executable, "-c", CHILD, *map(str, sys.path)]
-        self.child: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        command = keeper.kept([sys.executable, "-c", CHILD, *map(str, sys.path)])
+        self.child: Any = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+        )
         return self
 
     def __exit__(self, *exception: object) -> None:
-        import psutil
-
-        with contextlib.suppress(psutil.Error):
-            for descendant in psutil.Process(self.child.pid).children(recursive=True):
-                with contextlib.suppress(psutil.Error):
-                    descendant.kill()
-        self.child.kill()
-        self.child.wait()
+        keeper.kill(self.child, self.started)
         for pipe in (self.child.stdin, self.child.stdout):
             with contextlib.suppress(OSError):
                 pipe.close()
@@ -66,12 +65,17 @@ class Process:
                 return value
             if kind == "raise":
                 raise value
-            refusal = None
             try:
-                getattr(self.scope, kind)(*value)
+                reply = getattr(self.scope, kind)(*value)
             except Denied as error:
-                refusal = error
-            _send(self.child.stdin, pickle.dumps(refusal))
+                reply = error
+            _send(self.child.stdin, pickle.dumps(reply))
+
+    def finish(self) -> None:
+        """Let the child exit as any program does, which writes out what its files still hold."""
+        self.started = keeper.descendants(self.child)
+        self.child.stdin.close()
+        self.child.wait(EXIT_SECONDS)
 
 
 def child() -> None:
@@ -80,18 +84,20 @@ def child() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # what the tool prints must not land in the pipe
 
-    def to_parent(kind: str, *value: Any) -> None:
+    def to_parent(kind: str, *value: Any) -> Any:
         with one_at_a_time:
             _send(outgoing, _pickled((kind, value)))
-            if refusal := pickle.load(incoming):
-                raise refusal
+            if isinstance(reply := pickle.load(incoming), Denied):
+                raise reply
+            return reply
 
     try:
         work, call, max_depth, path = pickle.load(incoming)
-        ask, tell = functools.partial(to_parent, "ask"), functools.partial(to_parent, "tell")
-        current_scope.set(Scope(ask, tell, call, max_depth, path))
+        ask, tell, spend = (functools.partial(to_parent, kind) for kind in ("ask", "tell", "spend"))
+        current_scope.set(Scope(ask, tell, spend, call, max_depth, path))
         _send(outgoing, pickle.dumps(("return", None)))
-        kind, value = "return", drive(Blocking().call(work, Stop())).result()
+        with watching():
+            kind, value = "return", drive(Blocking().call(work, Stop())).result()
     except BaseException as error:
         kind, value = "raise", error
     try:
@@ -101,7 +107,7 @@ def child() -> None:
         message = pickle.dumps((kind, plain))
     sys.stdout.flush()
     _send(outgoing, message)
-    incoming.read()  # stay until killed, so that the parent can still find what the tool started
+    incoming.read()  # stay until the parent has looked for what the tool started
 
 
 def _send(pipe: Any, message: bytes) -> None:

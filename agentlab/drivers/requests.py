@@ -5,19 +5,23 @@ import inspect
 import json
 import math
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
 import httpx2
 import openai
 
+from agentlab.guards.cancel import Stop, current_stop
+from agentlab.guards.threads import setting
 from agentlab.text import Json, sendable
 from agentlab.wire import chat, responses
-from agentlab.wire.errors import BadReply, address
+from agentlab.wire.errors import BadReply, Stalled, address
 from agentlab.wire.messages import Reply
 
 APIS = {"chat": chat, "responses": responses}
 LARGEST_EVENT = 64_000_000  # bytes. The last event of a Responses stream holds the whole reply.
+_sending_for: ContextVar[Stop | None] = ContextVar("sending_for", default=None)
 OnDelta = Callable[[str, str], None]  # "text" or "reasoning", and the next piece of it
 
 
@@ -34,6 +38,9 @@ class Endpoint:
         self.resource = client.responses if api == "responses" else client.chat.completions
         self.is_async = inspect.iscoroutinefunction(client.post)
         self.server = address(client)
+        before_each_try = client._client.event_hooks["request"]  # the SDK has no public way to end its retries
+        if not self.is_async and _unless_stopped not in before_each_try:
+            before_each_try.append(_unless_stopped)
         limit = responses.translated(self.extra_body).get("max_output_tokens") if api == "responses" else None
         self.most_tokens = limit or math.inf
 
@@ -52,11 +59,11 @@ class Exchange:
         self.options, self.shown = options or {}, False
 
     def send(self) -> Reply:
-        with _as_expected():
+        with _as_expected(), setting(_sending_for, current_stop.get()):
             answer = self.endpoint.create(self.messages, self.options)
             if not self.endpoint.options.get("stream"):
                 return self.read(answer)
-            with answer, contextlib.suppress(httpx2.RequestError):  # it may have been complete when it dropped
+            with answer, self._streaming():
                 if not _is_a_stream(answer.response) and answer.response.read().lstrip().startswith(b"{"):
                     return self.read(answer.response.json())
                 for event in _events(answer.response):
@@ -70,13 +77,26 @@ class Exchange:
             if not self.endpoint.options.get("stream"):
                 return self.read(answer)
             async with answer:
-                with contextlib.suppress(httpx2.RequestError):
+                with self._streaming():
                     if not _is_a_stream(answer.response) and (await answer.response.aread()).lstrip().startswith(b"{"):
                         return self.read(answer.response.json())
                     async for event in _events(answer.response):
                         if not self.take(event.data):
                             break
             return self.read(self.api.assemble(self.chunks))
+
+    @contextlib.contextmanager
+    def _streaming(self) -> Iterator[None]:
+        """A stream may be complete when it drops or stalls, so `assemble` has the last word."""
+        try:
+            yield
+        except httpx2.TimeoutException:
+            try:
+                self.api.assemble(self.chunks)
+            except BadReply:
+                raise Stalled("its stream stalled until the client's timeout") from None
+        except httpx2.RequestError:
+            pass
 
     def take(self, data: str) -> bool:
         """Keep an event of the stream, and say whether more are to come."""
@@ -100,6 +120,12 @@ class Exchange:
         if not self.shown:
             self.on_delta("text", reply.text)  # so that one hook serves streamed replies and whole ones
         return reply
+
+
+def _unless_stopped(request: httpx2.Request) -> None:
+    """A thread that nobody waits for any more must not try again, and be paid for."""
+    if (stop := _sending_for.get()) and stop.requested:
+        raise openai.OpenAIError("the run was stopped")
 
 
 def _is_a_stream(response: httpx2.Response) -> bool:

@@ -32,6 +32,10 @@ class Stop:
         self.noticed = False  # the tool has asked, and was told to stop
         self._prompts: list[None] = []
 
+    @classmethod
+    def within(cls, outer: "Stop | None", seconds: float = math.inf, switch: Switch | None = None) -> "Stop":
+        return cls(None if outer and outer.ended else outer, seconds, switch)
+
     def request(self, reason: str, text: str = "") -> None:
         if not self.reason:
             self.text, self.reason = text, reason
@@ -43,6 +47,11 @@ class Stop:
         if (self.switch and self.switch.is_set()) or (self.outer and self.outer.requested):
             self.request("cancelled")
         return bool(self.reason)
+
+    @property
+    def ended(self) -> bool:
+        """Its run has come to its end by itself. A thread that a tool left running is then on its own."""
+        return self.reason == "ended" or bool(self.outer and self.reason in ("", "cancelled") and self.outer.ended)
 
     def check(self) -> None:
         if self.requested:

@@ -21,11 +21,11 @@ class Limits:
                 raise ValueError(f"{name} must be a whole number, 1 or more, not {value!r}")
             require_positive(name, value)
 
-    def reached(self, steps: int, tokens: int, stale: int) -> str | None:
+    def reached(self, steps: int, out_of_tokens: bool, stale: int) -> str | None:
         """Between two steps: the reason to stop, if there is one."""
         if self.max_repeats and stale >= self.max_repeats:
             return "no_progress"
-        if self.max_total_tokens and tokens >= self.max_total_tokens:
+        if out_of_tokens:
             return "max_total_tokens"
         return "max_steps" if steps >= self.max_steps else None
 

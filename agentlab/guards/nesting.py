@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from agentlab.events import Usage
 from agentlab.permissions import ApprovalRequest
 
 
@@ -28,6 +29,7 @@ class Link:
 class Scope:
     ask: Callable[[ApprovalRequest], None]  # returns, or raises Denied
     tell: Callable[[str, str, float | None], None]  # an event's kind, its text and a fraction
+    spend: Callable[[Usage, int], bool]  # counts tokens against the run, and says whether its budget is used up
     call: Callable[..., Any]  # makes a call from here: see drivers/functions.py
     max_depth: int
     path: tuple[Link, ...] = ()

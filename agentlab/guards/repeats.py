@@ -8,6 +8,7 @@ read ten files again after an edit.
 import contextlib
 import hashlib
 import json
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ WARNING = (
     "Warning: you are repeating calls that you have already made, and the results are the same. "
     "Answer with what you have, or try something different. If you go on repeating, the run will be stopped."
 )
+COPY = "Error: this reply holds the same call many times, and its result does not change. This copy did not run."
 
 
 @dataclass
@@ -29,7 +31,8 @@ class Repeats:
     stale: int = 0  # how often one of the last step's pairs has come back with no progress between
 
     def add(self, step: Iterable[tuple[ToolCall, str]]) -> None:
-        pairs = {_digest(call, result): _digest(call) for call, result in step}
+        digests = [(_digest(call, result), _digest(call)) for call, result in step]
+        pairs, copies = dict(digests), Counter(pair for pair, _ in digests)
         # A status that goes from "busy" to "idle" and back is not new, but it is being polled and it is changing.
         polled = any(self.last_step.get(call, pair) != pair for pair, call in pairs.items())
         self.last_step = {call: pair for pair, call in pairs.items()}
@@ -37,8 +40,29 @@ class Repeats:
             self.seen.update(pairs)
             self.counts.clear()
         else:
-            self.counts |= {pair: self.counts.get(pair, 0) + 1 for pair in pairs}
+            self.counts |= {pair: self.counts.get(pair, 0) + copies[pair] for pair in pairs}
         self.stale = max((self.counts.get(pair, 0) for pair in pairs), default=0)
+
+
+class Copies:
+    """One reply can hold the same call many times. Those are repeats too, and must be stopped before they have run."""
+
+    def __init__(self, results: dict[str, str], most: int | None) -> None:
+        self.results, self.most = results, most
+        self.earlier: dict[str, list[str]] = defaultdict(list)  # call ids
+
+    def admit(self, call: ToolCall) -> bool:
+        """False once the same result has come back `most` times. One that is yet to come may be the same."""
+        earlier = self.earlier[_digest(call)]
+        if self.most and len(earlier) > self.most:
+            latest = {self.results.get(each) for each in earlier[-self.most - 1 :]}
+            if len(latest - {None}) <= 1:
+                return False
+        earlier.append(call.id)
+        return True
+
+    def are_many(self, call: ToolCall) -> bool:
+        return bool(self.most and len(self.earlier[_digest(call)]) > self.most)
 
 
 def _digest(call: ToolCall, result: str = "") -> str:

@@ -1,7 +1,9 @@
 """An MCP server's tools as `Tool`s, so that they meet the same repair, permissions, guards and trace as your own."""
 
 import atexit
+import base64
 import contextlib
+import json
 import re
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,8 +17,8 @@ from agentlab.mcp.connection import Connection, ServerError, connected
 from agentlab.permissions import Permission
 from agentlab.text import visible
 from agentlab.tools import Tool
+from agentlab.tools.checker import BrokenSchema, SchemaChecker
 from agentlab.tools.results import as_text
-from agentlab.tools.schema import BrokenSchema, SchemaChecker
 
 __all__ = ["ServerError", "mcp_tools"]
 
@@ -79,8 +81,9 @@ def _caller(connection: Connection, name: str, timeout: float) -> Any:
     def call(**arguments: Any) -> str:
         result = connection.call(name, arguments, timeout)
         text = "\n".join(map(_text_of, result.content))
-        if not text and result.structured_content is not None:
-            text = as_text(result.structured_content)
+        data = result.structured_content
+        if data is not None and not (text and _values(data) <= _values(text)):  # often the text says the same
+            text = f"{text}\n{as_text(data)}" if text else as_text(data)
         if result.is_error:
             raise ServerError(text or "the tool failed, and did not say why")
         return text
@@ -88,11 +91,26 @@ def _caller(connection: Connection, name: str, timeout: float) -> Any:
     return call
 
 
+def _values(data: Any) -> set[str]:
+    """The words and numbers in it, whether it is data or that data as JSON."""
+    if isinstance(data, dict | list):
+        return set().union(*map(_values, data.values() if isinstance(data, dict) else data))
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(decoded := json.loads(data) if isinstance(data, str) else None, dict | list):
+            return _values(decoded)
+    return set(re.findall(r"\w+", as_text(data)))
+
+
 def _text_of(part: types.ContentBlock) -> str:
     if isinstance(part, types.TextContent):
         return part.text
     if isinstance(part, types.ResourceLink):
-        return f"[a link to {part.uri}]"
-    if isinstance(part, types.EmbeddedResource) and isinstance(part.resource, types.TextResourceContents):
+        about = [str(part.uri), *(each for each in (part.name, part.description) if each and each not in str(part.uri))]
+        return f"[a link to {', '.join(about)}]"
+    if not isinstance(part, types.EmbeddedResource):
+        return f"[{part.type} left out: only text is passed on]"
+    if isinstance(part.resource, types.TextResourceContents):
         return part.resource.text
-    return f"[{part.type} left out: only text is passed on]"
+    if (part.resource.mime_type or "").startswith(("text/", "application/json")):
+        return base64.b64decode(part.resource.blob).decode("utf-8", "replace")
+    return f"[{part.resource.uri} left out: only text is passed on]"

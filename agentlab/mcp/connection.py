@@ -3,8 +3,6 @@
 import contextlib
 import contextvars
 import functools
-import os
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from concurrent import futures
@@ -17,6 +15,7 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, ConnectionClosedError, MCPError, StdioServerParameters, stdio_client, types
 
 from agentlab import progress as tell_hooks
+from agentlab.drivers.keeper import kept
 from agentlab.guards.cancel import Stop, TimedOut, current_stop
 from agentlab.text import shorten, visible
 
@@ -63,8 +62,7 @@ def connected(
     command: list[str], env: Mapping[str, str] | None, cwd: str | Path | None, timeout: float
 ) -> Iterator[tuple[Connection, list[types.Tool]]]:
     """A connection and the server's tools. However the block ends, the server and what it started end too."""
-    keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), str(os.getpid())]
-    program, *arguments = command if os.name == "nt" else keeper + command  # on Windows, the SDK sees to that
+    program, *arguments = kept(command)
     server = StdioServerParameters(command=program, args=arguments, env=dict(env or {}), cwd=cwd)
     ready: futures.Future[tuple[Client, list[types.Tool]]] = futures.Future()
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log, start_blocking_portal() as portal:
@@ -85,7 +83,28 @@ def connected(
 
 
 async def _hold_open(server: StdioServerParameters, log: TextIO, ready: "futures.Future[Any]") -> None:
-    async with Client(stdio_client(server, log)) as client:
+    try:
+        await _session(server, log, ready, "auto")
+    except Exception:  # some older servers quit when they meet the newest handshake
+        if ready.done():
+            raise
+        await _session(server, log, ready, "legacy")
+
+
+async def _with_object_schemas(message: Any, call_next: Any) -> Any:
+    """The SDK refuses a whole list for one schema that does not say that it is an object's."""
+    result = await call_next(message)
+    for tool in result.get("tools", ()) if message.method == "tools/list" else ():
+        schema = {key: value for key, value in (tool.get("inputSchema") or {}).items() if value is not None}
+        tool["inputSchema"] = schema | {"type": "object"}
+        tool.pop("outputSchema", None)  # we do not use it
+    return result
+
+
+async def _session(server: StdioServerParameters, log: TextIO, ready: "futures.Future[Any]", mode: str) -> None:
+    # A result that does not fit the server's own schema is still the result of work that has been done.
+    options: dict[str, Any] = {"mode": mode, "middleware": [_with_object_schemas], "validate_tool_results": False}
+    async with Client(stdio_client(server, log), **options) as client:
         tools, cursor = [], None
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)

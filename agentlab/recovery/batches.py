@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from agentlab.recovery import formats, readers
+from agentlab.recovery import formats, readers, shapes
 from agentlab.recovery.readers import Written
 from agentlab.repair import literals, names
 from agentlab.repair.literals import Unreadable, end_of, skip_space
@@ -16,6 +16,12 @@ OPENER = formats.any_of(*formats.OPENERS)
 OPENERS = re.compile(rf"(?:(?:{OPENER.pattern})\s*+(?:```\w*+\s*+)?)*+", re.I)
 NAME = re.compile(formats.NAME)
 PYTHON = re.compile(rf"(?:\[\s*+)?(?:print\(\s*+)?{formats.NAME}\(")
+PYTHON_AT_END = re.compile(
+    rf"(?<![\w.-]){formats.NAME}\("
+    r"""(?:\s*+(?:\w++\s?=|["'{\d])[^\n]{0,300}?|(?=\)\s*+(?:\Z|[<>\]])))"""  # values, or the very end
+    r"\)[ \t;]*+(?:$|[\r<>\]])",
+    re.M,
+)
 SEPARATORS = re.compile(rf"(?:[\s;,]|{formats.CALL_CLOSER})*+", re.I)
 NAMED_IN_JSON = re.compile(rf"""\b(?:{"|".join(formats.NAME_KEYS)})["']?\s*:\s*["']{formats.NAME}["']""")
 DEFINITION = re.compile(r"""["']description["']\s*:""")
@@ -23,15 +29,19 @@ BARE_VALUE = re.compile(r"[ \t]*+(?P<value>[^\s{\[`\"'][^\r\n]*+)(?=\s*+(?:\Z|Ob
 PROSE_GOES_ON = re.compile(r"[ ,.;)]+\w|[.，。]")
 
 
-@dataclass
+@dataclass(eq=False)
 class Batch:
     """Calls that follow one another with no prose between them."""
 
-    end: int
+    start: int
+    end: int = 0
+    before: str = ""  # the prose since the last batch
+    marked: bool = False  # by a template's own markers
+    fenced: bool = False
     calls: list[Written] = field(default_factory=list)  # under their tools' true names
     unknown: str | None = None  # a name that is no tool's
     damage: str | None = None  # why an attempt at a call cannot be read
-    bad_data: bool = False  # something else could not be read
+    unclear: bool = False  # it has only the look of a call
 
     @property
     def problem(self) -> str | None:
@@ -45,7 +55,7 @@ class CallReader:
     cut_off: bool
 
     def batch(self, at: int, marked: bool) -> Batch:
-        batch = Batch(end=at)
+        batch = Batch(at, at, marked=marked)
         try:
             while read := self._one(at, marked):
                 written, batch.end = read
@@ -55,13 +65,21 @@ class CallReader:
                     else:
                         batch.unknown = call.name or "''"
                 if not written:
+                    batch.unclear = not batch.calls and self._resembles_a_call(at)
                     break
                 at = end_of(SEPARATORS, self.text, batch.end)
         except Unreadable as error:
             batch.end = error.at
-            batch.bad_data = not self._is_an_attempt(at, error.at, marked)
-            batch.damage = None if batch.bad_data else str(error)
+            batch.damage = str(error) if self._is_an_attempt(at, error.at, marked) else None
         return batch
+
+    def python_ends_a_line(self, start: int, end: int) -> bool:
+        """Whether this prose ends a line with a tool and its arguments. Within a sentence they are only mentioned."""
+        return any(names.tool_named(call["name"], self.tools) for call in PYTHON_AT_END.finditer(self.text, start, end))
+
+    def _resembles_a_call(self, at: int) -> bool:
+        at = end_of(OPENERS, self.text, at)
+        return not PYTHON.match(self.text, at) and shapes.in_json(literals.read(self.text, at)[0], self.tools)
 
     def _one(self, at: int, marked: bool) -> tuple[list[Written], int] | None:
         """One call or one list of them. Data gives no calls, and prose gives None."""

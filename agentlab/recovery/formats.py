@@ -57,21 +57,28 @@ ARGUMENT_TAGS = [
     ),
 ]
 CALL_CLOSER = rf"</{_NAMESPACE}(?:function|invoke|tool|tool_?calls?|function_calls?|tool_use)>"
+# What a template leaves around its calls, which is no prose. The last is where a server cut off "Observation".
+TOKENS = (
+    r"<[|｜][^<>\s]{1,60}>|</[|｜][^<>\s]{1,60}>|</?[\w:▁]{0,30}(?:call|function|invoke|tool|_turn)[\w|▁]{0,30}>"
+    r"|</(?:s|arguments|parameters|action)>|\[(?:/|END_)TOOL_\w{1,20}\]|```|~~~|\"(?=</)|\bObserv\w{0,5}\s*+\Z"
+)
 
 # Stretches in which nothing is a call, as (opener, closer). One that is never closed runs to the end.
-_THINKING = "think|thinking|thought|reasoning|reflection|scratchpad|analysis"
+_THOUGHT = "think|thinking|thought|reasoning|reflection|scratchpad|analysis"
 REASONING = [
-    (rf"<(?:\w{{1,20}}:)?(?:{_THINKING})>", rf"</(?:\w{{1,20}}:)?(?:{_THINKING})>"),
+    (rf"<(?:\w{{1,20}}:)?(?:{_THOUGHT})>", rf"</(?:\w{{1,20}}:)?(?:{_THOUGHT})>"),
     (r"\[THINK\]", r"\[/THINK\]"),
     ("◁think▷", "◁/think▷"),
     (r"<\|(?:begin_of_thought|start_thinking)\|>", r"<\|(?:end_of_thought|end_thinking)\|>"),
     (r"<\|channel>thought", r"<channel\|>"),
 ]
-NOT_CALLS = [
+THINKING = [
     *REASONING,
     (r"<\|channel\|>analysis<\|message\|>", r"<\|end\|>|(?=<\|start\|>)"),
     (r"\Aanalysis(?=[^\s:,.])", r"(?=assistant(?:commentary|final|analysis| to=))"),  # Harmony without its tokens
     (r"^Thought:", r"$|(?=Action:)"),
+]
+QUOTATIONS = [
     *((rf"<{tag}(?: [^<>]{{0,100}})?>", f"</{tag}>") for tag in ("code", "pre", "blockquote", "example")),
     ("<!--", "-->"),
     (r"^[ \t]{0,8}>", r"\n(?=[ \t]*[\r\n<`])"),  # a blockquote, which goes on to the end of its paragraph
@@ -85,7 +92,7 @@ RESULTS = [
 ]
 
 # The languages of a fence that can hold a call. Any other fence holds source code or a quotation.
-DATA_FENCES = {"", "json", "jsonc", "json5", "jsonl", "xml"}
+DATA_FENCES = {"", "json", "jsonc", "json5", "jsonl", "xml", "yaml", "yml"}
 CALL_FENCES = {"tool_code", "tool_call", "tool_calls", "tool_use", "tool", "function_call", "function", "action"}
 
 # The keys of a call that is written as JSON.
@@ -93,6 +100,7 @@ NAME_KEYS = ("name", "tool", "tool_name", "function", "function_name", "action",
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "params", "input", "tool_input", "action_input")
 ENVELOPE_KEYS = ("tool_calls", "tool_call", "function_call", "functionCall", "function", "tool_uses")
 LABEL_KEYS = ("id", "type", "index", "call_id", "tool_call_id", "thought")
+RECORD_KEYS = {"description", "properties", "result", "output", "response", "status", "error"}  # it is data
 
 
 def any_of(*patterns: str) -> re.Pattern[str]:

@@ -4,7 +4,9 @@ import re
 
 from agentlab.recovery import formats
 
-STRETCHES = [(formats.any_of(opener), formats.any_of(closer)) for opener, closer in formats.NOT_CALLS]
+STRETCHES = [
+    (formats.any_of(opener), formats.any_of(closer)) for opener, closer in formats.THINKING + formats.QUOTATIONS
+]
 FENCE = re.compile(r"(?P<marks>`{3,}+|~{3,}+)[ \t]*+(?P<language>[\w+#-]*+)\s*+")
 FENCE_LINE = re.compile(r"^[ \t]*+(?P<marks>`{3,}+|~{3,}+)(?P<language>\w?)|(?<!`)(?P<last>`{3,}+)[ \t\r]*+$", re.M)
 CODE = re.compile(r"(``?)(?:(?!\1|\n[ \t\r]*\n).)*+\1", re.S)

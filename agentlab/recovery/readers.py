@@ -5,13 +5,13 @@ Each starts at a position and returns what it read with the position after it, o
 
 import contextlib
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from agentlab.recovery import formats
 from agentlab.repair import literals
 from agentlab.repair.literals import Unreadable, end_of, skip_space
+from agentlab.text import Json
 
 GLUE = re.compile(f"(?:{'|'.join(formats.GLUE)})*+")
 PYTHON_CALL = re.compile(r"\s*(?P<print>print\(\s*)?(?P<name>[\w.-]{1,100}+)\(\s*")
@@ -93,7 +93,7 @@ def _python_call(text: str, at: int) -> tuple[Written, int]:
     return Written(head["name"], arguments.get("", arguments)), end
 
 
-def arguments_after_name(text: str, at: int, parameters: Collection[str], cut_off: bool) -> tuple[Any, int] | None:
+def arguments_after_name(text: str, at: int, parameters: Json, cut_off: bool) -> tuple[Any, int] | None:
     """The arguments that follow a tool's name, or None if none begin here."""
     start = skip_space(text, at)
     for tags, opener, closer in TAGS:
@@ -114,7 +114,7 @@ def _tagged(
     tags: formats.Tags,
     opener: re.Pattern[str],
     closer: re.Pattern[str],
-    parameters: Collection[str],
+    parameters: Json,
     cut_off: bool,
 ) -> tuple[dict[str, Any], int]:
     pairs: list[tuple[str, Any]] = []
@@ -132,14 +132,14 @@ def _tagged(
             value, at = text[opened.end() : end.start()], skip_space(text, end.end())
         else:
             raise Unreadable(f"the value of {key} is cut off", len(text))
-        pairs.append((key, _value(value, tags, opened[0])))
+        pairs.append((key, _value(value, tags, opened[0], parameters.get(key))))
     # With no closing marker, another argument may have been on its way, unless there is none left to give.
     if not CALL_ENDS.match(text, at) and (cut_off or missing or not parameters):
         raise Unreadable("it stops before its closing tag", len(text))
     return literals.as_dict(pairs, at), at
 
 
-def _value(raw: str, tags: formats.Tags, opener: str) -> Any:
+def _value(raw: str, tags: formats.Tags, opener: str, schema: Any) -> Any:
     if tags.own_lines:
         newline = "\r\n" if raw.startswith("\r\n") else "\n"
         raw = raw.removeprefix(newline).removesuffix(newline)
@@ -147,4 +147,10 @@ def _value(raw: str, tags: formats.Tags, opener: str) -> Any:
         with contextlib.suppress(Unreadable):
             value, end = literals.read(raw)
             return raw if raw[end:].strip() else value
-    return raw
+    return None if raw == "null" and 'string="true"' not in opener and _allows_null(schema) else raw
+
+
+def _allows_null(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return False
+    return "null" in schema.get("type", ()) or any(map(_allows_null, schema.get("anyOf") or schema.get("oneOf") or ()))

@@ -62,7 +62,8 @@ def repair(failed: Checked) -> Checked:
     try:
         unwrapped = syntax.unwrapped(arguments, tool, reshaper.repairs)
         arguments = reshaper.fit(reshaper.rename(unwrapped, tool.aliases), tool.parameters)
-        return Checked(failed.call, tool, arguments, tool.validate(decode(as_json(arguments))), reshaper.repairs)
+        decode(as_json(arguments))  # for its limits, since a string may have become a deep list
+        return Checked(failed.call, tool, arguments, tool.validate(arguments), reshaper.repairs)
     except ValueError:
         return Checked(failed.call, tool, arguments, {}, problem=failed.problem)
 

@@ -8,7 +8,7 @@ import json
 import re
 from typing import Any
 
-from agentlab.wire.arguments import MAX_DEPTH, without_repeats
+from agentlab.wire.arguments import MAX_DEPTH, Rounded, number, without_repeats
 
 SPACE = re.compile(r"\s*")
 TOKEN = re.compile(
@@ -49,7 +49,8 @@ def read(text: str, at: int = 0, depth: int = 1) -> tuple[Any, int]:
     if token["number"]:
         if len(token["number"]) > 4000:
             raise Unreadable("a number has too many digits", token.end())
-        return (float if token["fraction"] else int)(token["number"]), token.end()
+        value = number(token["number"]) if token["fraction"] else int(token["number"])
+        return token["number"] if isinstance(value, Rounded) else value, token.end()  # as text it loses no digit
     if token["quote"]:
         return _string(text, token.end(), token["quote"])
     if token["word"]:

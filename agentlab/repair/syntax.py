@@ -10,10 +10,11 @@ from agentlab.repair.values import equal
 from agentlab.text import Json, as_json
 from agentlab.tools import Tool
 
-MAX_REPEATS = 1_000
+MAX_REPEATS = MAX_BARE = 1_000
 WRAPPERS = {"arguments", "args", "parameters", "params", "input", "kwargs", "properties", "function"}
 FENCE = re.compile(r"```(?:\w*[ \t]*\r?\n|json)?(.*?)(?:```)?", re.S)
-REMARK = re.compile(r"\s*(?:I|Sorry|Please|Let me)[ ,'’]|抱歉|我需要")  # the model is talking, not giving a value
+# Words alone may be a remark, in any language. A path, an address or a formula is not.
+VALUE = re.compile(r"[^\s=]*\w\.[A-Za-z]\w{0,4}|[\w.~-]{2,}(?:[/\\][\w.-]+)+|(?:[\d\s.+*/^%()-]|[a-z]++\d*+\()++")
 BETWEEN_REPEATS = re.compile(r"(?:[\s,}]|<\|\w{1,30}\|>|</tool_call>)*+")
 
 
@@ -26,7 +27,7 @@ def read(text: str, tool: Tool, cut_off: bool, layers: int = 0) -> Json:
     if plain in ("", "null", "None", "undefined") or (plain == "[]" and not tool.parameters.get("properties")):
         return _refuse() if cut_off else {}
     if plain[0] not in "{[\"'":
-        return _refuse() if cut_off else _bare(text if layers else plain, tool)
+        return _refuse() if cut_off else _bare(plain, tool, quoted=layers > 0)
     values: list[Any] = []
     at = 0
     while at < len(plain):  # some servers send the object again with every chunk
@@ -43,17 +44,13 @@ def read(text: str, tool: Tool, cut_off: bool, layers: int = 0) -> Json:
     return value if isinstance(value, dict) else _bare(value, tool)
 
 
-def _bare(value: Any, tool: Tool) -> Json:
+def _bare(value: Any, tool: Tool, quoted: bool = False) -> Json:
     parameters = list(tool.parameters.get("properties", {}))
-    if len(parameters) != 1:
-        return _refuse()
-    # Text that still holds a key or a tag is a damaged call, not a value.
-    keyed = rf"""^\s*(?:[<`]|\w+\s*=\s*["']|\w+:\s)|\{{\s*["']|["']\s*[:}}]|\b{re.escape(parameters[0])}\s*[=:]"""
-    return (
-        _refuse()
-        if isinstance(value, str) and (re.search(keyed, value) or REMARK.match(value))
-        else {parameters[0]: value}
-    )
+    if isinstance(value, str):
+        one_quoted_word = quoted and value.isascii() and value.isalnum()
+        if len(value) > MAX_BARE or not (one_quoted_word or VALUE.fullmatch(value)):
+            return _refuse()
+    return {parameters[0]: value} if len(parameters) == 1 else _refuse()
 
 
 def unwrapped(given: Json, tool: Tool, repairs: list[Repair]) -> Json:

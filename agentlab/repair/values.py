@@ -13,8 +13,10 @@ from agentlab.events import Repair
 from agentlab.repair import literals, names
 from agentlab.text import Json, as_json
 from agentlab.tools import Tool
+from agentlab.tools.checker import referred_to
 
 MAX_VISITS = 10_000  # unions inside unions multiply the work
+NUMERIC = re.compile(r'"type": (?:\[[^\]]*)?"(?:integer|number)"')
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?")  # no leading zeros: "007" is not just 7
 
 
@@ -30,17 +32,19 @@ def has_whole_float(value: Any) -> bool:
 
 class Reshaper:
     def __init__(self, tool: Tool, repairs: list[Repair]) -> None:
-        self.checker, self.tool_name, self.repairs, self.visits = tool.checker, tool.name, repairs, 0
+        self.checker, self.repairs, self.visits = tool.checker, repairs, 0
+        self.closed = not tool.takes_any_key
 
     def fit(self, value: Any, schema: Any, path: str = "", hops: int = 0) -> Any:
         """The value as near to the schema as it can safely be brought. The caller checks whether that is enough."""
         self.visits += 1
         if not isinstance(schema, dict) or self.visits > MAX_VISITS or hops > 20:
             return value
-        valid = self.checker.accepts(value, schema)
+        # A pydantic model's schema allows the keys that it would drop, so what is valid there may still need mending.
+        valid = self.checker.accepts(value, schema) and not (self.closed and isinstance(value, dict | list))
         if valid and not has_whole_float(value):
             return value
-        for part in [*self.checker.referred_to(schema), *schema.get("allOf", ())]:
+        for part in [*referred_to(self.checker.schema, schema), *schema.get("allOf", ())]:
             value = self.fit(value, part, path, hops + 1)
         if isinstance(schema.get("type"), list):
             return self._choose(value, [schema | {"type": kind} for kind in schema["type"]], path, hops)
@@ -88,13 +92,13 @@ class Reshaper:
     def _meanings(self, value: Json, schema: Json) -> dict[str, str]:
         properties, meanings = schema.get("properties", {}), {}
         strays = [key for key in value if key not in properties]
-        numeric = [name for name in properties if strays and not self.checker.accepts("1", properties[name])]
+        numeric = [name for name in properties if strays and NUMERIC.search(as_json(properties[name]))]
         for key in strays[:100]:
-            name = names.parameter_named(key, properties, numeric, self.tool_name)
+            name = names.parameter_named(key, properties, numeric)
             if not name or names.lists_several(key, name, value[key]):
                 continue
             # Where other keys are allowed, a stray one may be just what it says, unless its parameter is needed.
-            closed = schema.get("additionalProperties") is False
+            closed = schema.get("additionalProperties", not self.closed) is False
             if closed or names.same(key, name) or name in set(schema.get("required", ())) - set(value):
                 meanings[key] = name
         return meanings
@@ -120,7 +124,7 @@ def _converted(value: Any, schema: Json) -> Any:
     if isinstance(value, dict) and kind not in (None, "object") and value.get("type") == kind and "value" in value:
         # The model filled in the schema: {"type": "string", "value": "Paris"}.
         return _converted(value["value"], schema) if set(value) <= {*schema, "value", "description"} else value
-    if isinstance(value, float) and kind == "integer" and value.is_integer() and abs(value) < 2**53:
+    if type(value) is float and kind == "integer" and value.is_integer() and abs(value) < 2**53:
         return int(value)
     if type(value) is int and kind == "string":  # not a float: 3.10 has already lost its last digit
         return str(value)

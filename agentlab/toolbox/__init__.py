@@ -4,7 +4,7 @@ from pathlib import Path
 
 from agentlab.toolbox.calculator import calculate
 from agentlab.toolbox.database import Database
-from agentlab.toolbox.files import Workspace
+from agentlab.toolbox.files import READ_A_RANGE, Workspace
 from agentlab.toolbox.weather import Weather
 from agentlab.tools import Tool, tool
 
@@ -28,6 +28,6 @@ def standard_tools(
         tool(Weather(live_weather).get_weather),
         query_database,
         tool(calculate),
-        tool(files.read_file, permission="confirm"),
+        tool(files.read_file, permission="confirm", when_cut=READ_A_RANGE),
         tool(files.write_file, permission="confirm_always", preview=files.changes),
     ]

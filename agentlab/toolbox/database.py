@@ -36,15 +36,16 @@ class Database:
 
     def describe(self) -> str:
         """The tables and their columns, without which a model can only guess."""
+        columns = self._engine.columns(MAX_DESCRIPTION, SECONDS)
+        names = {name for row in columns for name in row[:2]}
+        bare = self._engine.unreserved({name for name in names if name.isidentifier()})
+        quote = self._engine.quote
+        written = {name: name if name in bare else quote + name.replace(quote, quote * 2) + quote for name in names}
         tables: dict[str, list[str]] = {}
-        for table, column, kind in self._engine.columns(MAX_DESCRIPTION, SECONDS):
-            tables.setdefault(self._quoted(table), []).append(f"{self._quoted(column)} {kind}".strip())
+        for table, column, kind in columns:
+            tables.setdefault(written[table], []).append(f"{written[column]} {kind}".strip())
         listed = ", ".join(f"{table}({', '.join(columns)})" for table, columns in tables.items())
         return f"{self._engine.dialect} tables: {shorten(listed, MAX_DESCRIPTION)}"
-
-    def _quoted(self, name: str) -> str:
-        quote = self._engine.quote
-        return name if name.isidentifier() else quote + name.replace(quote, quote * 2) + quote
 
 
 def _engine(database: Path | str | None) -> "SQLite | MySQL":

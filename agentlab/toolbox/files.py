@@ -5,8 +5,11 @@ Messages name a file by the path that the model gave, never by its place on this
 
 import contextlib
 import difflib
+import errno
 import os
+import re
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from agentlab.files import replace_file
@@ -14,6 +17,20 @@ from agentlab.text import count, shorten
 
 MAX_BYTES = 256 * 1024
 MAX_LINE_PAIRS = 9_000_000  # matching lines takes quadratic time, so past this a diff shows both texts whole
+RANGE = re.compile(r"(?P<path>.+)\[(?P<start>\d{0,9}):(?P<end>\d{0,9})\]")
+READ_A_RANGE = "To read them, put a range of characters after the path, as in notes.txt[15000:30000]."
+# Each system has its own words for these, and in its user's language. Recordings depend on ours.
+FAULTS = {
+    errno.ENOENT: "No such file or directory",
+    errno.EACCES: "Permission denied",
+    errno.EPERM: "Operation not permitted",
+    errno.EEXIST: "File exists",
+    errno.ENOTDIR: "Not a directory",
+    errno.EISDIR: "Is a directory",
+    errno.ENAMETOOLONG: "File name too long",
+    errno.ENOSPC: "No space left on device",
+    errno.EROFS: "Read-only file system",
+}
 
 
 class Workspace:
@@ -29,6 +46,11 @@ class Workspace:
         """
         with _naming(path):
             file = self._inside(path)
+            if not file.exists() and (part := RANGE.fullmatch(path)):
+                text = self.read_file(part["path"])
+                if not (wanted := text[int(part["start"] or 0) : int(part["end"] or len(text))]):
+                    raise ValueError(f"That range is empty. The file has {count(len(text), 'character')}.")
+                return wanted
             if file.stat().st_size > MAX_BYTES:
                 raise ValueError(f"{path!r} is too large to read: the limit is {MAX_BYTES:,} bytes.")
             not_text = f"{path!r} is not UTF-8 text. It is binary, or in another encoding such as GBK or UTF-16."
@@ -61,16 +83,24 @@ class Workspace:
     def changes(self, path: str, content: str) -> str:
         """What `write_file` would do, for the person who is asked to allow it."""
         with _naming(path):
-            if not self._inside(path).exists():
+            if not (file := self._inside(path)).exists():
                 return "This creates a new file."
-        try:
-            old = self.read_file(path)
-        except ValueError as error:
-            return f"This REPLACES a file whose contents cannot be shown: {error}"
+            try:
+                self.read_file(path)
+            except ValueError as error:
+                # With the time, so that this text changes if the file does.
+                changed = datetime.fromtimestamp(file.stat().st_mtime).isoformat(" ", "milliseconds")
+                return f"This REPLACES a file whose contents cannot be shown: {error} It last changed at {changed}."
+            old = file.read_bytes().decode("utf-8")  # as it is, with any BOM and CRs
         if old == content:
             return "The file already holds this text."
-        diff = _diff(old.removesuffix("\n").split("\n"), content.removesuffix("\n").split("\n"))
-        return "\n".join(["This replaces the file:", *(diff or ["Only the line break at its end changes."])])
+        unseen = [
+            f"It had {before}, and will have {after}."
+            for before, after in zip(_layout(old), _layout(content), strict=True)
+            if before != after
+        ]
+        changes = unseen + _diff(_lines(old), _lines(content))
+        return "\n".join(["This replaces the file:", *(changes or ["Only the line break at its end changes."])])
 
     def _inside(self, path: str) -> Path:
         if len(path) > 1024 or "\0" in path:
@@ -86,6 +116,17 @@ class Workspace:
         return file
 
 
+def _layout(text: str) -> tuple[str, str]:
+    """What a diff does not show."""
+    bom = "a byte-order mark" if text.startswith("\ufeff") else "no byte-order mark"
+    returns = text.count("\r")
+    return bom, f"Windows line breaks ({count(returns, 'CR')})" if returns else "no Windows line breaks"
+
+
+def _lines(text: str) -> list[str]:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
 def _diff(old: list[str], new: list[str]) -> list[str]:
     if len(old) * len(new) > MAX_LINE_PAIRS:
         return [f"-{line}" for line in old] + [f"+{line}" for line in new]
@@ -99,4 +140,8 @@ def _naming(path: str) -> Iterator[None]:
     except OSError as error:
         if error.strerror is None:
             raise
-        raise type(error)(f"{error.strerror}: {path!r}") from None
+        fault = (
+            FAULTS.get(error.errno or 0)
+            or f"The system refused with {errno.errorcode.get(error.errno or 0, 'an error')}"
+        )
+        raise type(error)(f"{fault}: {path!r}") from None

@@ -20,6 +20,7 @@ QUERY = re.compile(
     r"(?:[\s(]|(?:--[ \t]|#)[^\n]*|/\*(?!M?!).*?\*/)*+(?:select|with|show|describe|desc|explain)\b",
     re.IGNORECASE | re.DOTALL,
 )
+ROLES = re.compile(r"GRANT ((?:[`\"](?:[^`\"]|``|\"\")*+[`\"][@,]?)++) TO [`\"][^`\"]*+[`\"]@.*")  # those of the user
 COLUMNS = """SELECT table_name, column_name, data_type FROM information_schema.columns
     WHERE table_schema = DATABASE() ORDER BY table_name, ordinal_position"""
 URL_FORM = "Write the URL as mysql://user:password@host:3306/database, with @ : / ? # in the password percent-encoded."
@@ -47,10 +48,21 @@ class MySQL:
     def columns(self, rows: int, seconds: float) -> Sequence[Sequence[Any]]:
         return self.query(COLUMNS, rows, seconds)[1]
 
+    def unreserved(self, names: set[str]) -> set[str]:
+        """Those of these words that need no quotes. Each version reserves others, so the server is asked."""
+        found = set()
+        with self._connect(5) as db:
+            for name in names:
+                with contextlib.suppress(pymysql.MySQLError):
+                    db.cursor().execute(f"SELECT 1 AS {name}")
+                    found.add(name)
+        return found
+
     def query(self, sql: str, rows: int, seconds: float) -> tuple[list[str], Sequence[Sequence[Any]]]:
-        if not QUERY.match(sql):
-            raise ValueError("The database is read-only: only SELECT is allowed.")
         with self._connect(seconds) as db:
+            self._require_reader(db.cursor())
+            if not QUERY.match(sql):
+                raise ValueError(_why_no_query(db.cursor(), sql))
             # A query can lift the server's own time limit, so a second connection ends it when the time is up.
             deadline = time.monotonic() + seconds
             timer = threading.Timer(seconds, self._kill, [db])
@@ -60,13 +72,12 @@ class MySQL:
             except pymysql.MySQLError as error:
                 if time.monotonic() >= deadline:
                     raise TimeoutError(f"The query was stopped at the time limit of {seconds} seconds.") from None
-                raise ValueError(f"MySQL says: {error.args[-1]}") from None
+                raise ValueError(f"MySQL says: {_said(error)}") from None
             finally:
                 timer.cancel()
 
     def _fetch(self, db: Any, sql: str, rows: int) -> tuple[list[str], Sequence[Sequence[Any]]]:
         cursor = db.cursor(pymysql.cursors.SSCursor)  # unbuffered: rows past the limit are not loaded
-        _require_reader(cursor)
         cursor.execute("START TRANSACTION READ ONLY")  # stops a view whose function writes with its author's rights
         cursor.execute(sql)
         columns, found = [column[0] for column in cursor.description or ()], cursor.fetchmany(rows)
@@ -80,21 +91,43 @@ class MySQL:
         try:
             return pymysql.connect(**self._login, charset="utf8mb4", connect_timeout=5, read_timeout=seconds + 1)
         except pymysql.MySQLError as error:
-            raise ConnectionError(f"Cannot connect to MySQL: {error.args[-1]}") from None
+            raise ConnectionError(f"Cannot connect to MySQL: {_said(error)}") from None
 
     def _kill(self, db: Any, what: str = "CONNECTION") -> None:
         # If this fails, the read timeout still gives control back.
         with contextlib.suppress(ConnectionError, pymysql.MySQLError), self._connect(1) as other:
             other.cursor().execute(f"KILL {what} {db.thread_id():d}")
 
+    def _require_reader(self, cursor: Any) -> None:
+        grants = _grants(cursor)
+        for roles in [match[1] for grant in grants if (match := ROLES.fullmatch(grant))]:
+            with self._connect(5) as other:  # a role's rights are listed only while it is active
+                other.cursor().execute(f"SET ROLE {roles}")
+                grants += _grants(other.cursor())
+        for grant in grants:
+            rights = re.match(r"GRANT (.+?) ON ", re.sub(r"`[^`]*`| ?\([^)]*\)", "", grant))
+            if rights and not set(rights[1].split(", ")) <= HARMLESS:  # other lines revoke a right, or give a role
+                raise PermissionError(
+                    "This MySQL account has rights or roles beyond reading, and nothing else can stop a write. Make "
+                    "one: CREATE USER 'reader' IDENTIFIED BY '...'; GRANT SELECT ON your_database.* TO 'reader';"
+                )
 
-def _require_reader(cursor: Any) -> None:
+
+def _grants(cursor: Any) -> list[str]:
     cursor.execute("SHOW GRANTS")
-    for (grant,) in cursor.fetchall():
-        # A role has no ON. It could hold any right, so it counts as more than reading.
-        match = re.match(r"GRANT (.+?) ON ", re.sub(r" ?\([^)]*\)", "", grant))
-        if not match or not set(match[1].split(", ")) <= HARMLESS:
-            raise PermissionError(
-                "This MySQL account has rights or roles beyond reading, and nothing else can stop a write. Make one: "
-                "CREATE USER 'reader' IDENTIFIED BY '...'; GRANT SELECT ON your_database.* TO 'reader';"
-            )
+    return [grant for (grant,) in cursor.fetchall()]
+
+
+def _why_no_query(cursor: Any, sql: str) -> str:
+    try:
+        cursor.execute("PREPARE attempt FROM %s", [sql])  # this parses it, and runs nothing
+    except pymysql.MySQLError as error:
+        if error.args[0] == pymysql.constants.ER.PARSE_ERROR:
+            return f"MySQL says: {_said(error)}"
+    return "The database is read-only: only SELECT is allowed."
+
+
+def _said(error: pymysql.MySQLError) -> str:
+    """The driver's own errors, from 2000 on, go on to quote the operating system."""
+    code, text = error.args[0], str(error.args[-1])
+    return text.partition(" (")[0] if isinstance(code, int) and 2000 <= code < 3000 else text

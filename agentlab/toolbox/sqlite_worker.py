@@ -17,12 +17,15 @@ MAX_RESULT_CHARACTERS = 10_000_000
 READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 DESCRIBING = {"table_info", "table_xinfo", "table_list", "foreign_key_list", "index_list"}
 TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY rowid"
+refused: list[int] = []  # SQLite's own error does not always say that this was the cause
 
 
 def authorize(action: int, subject: str | None, *_: str | None) -> int:
     """SQLite asks this about everything that a statement would do, so no keyword is ever searched for."""
     pragma = str(subject).lower() if action == sqlite3.SQLITE_PRAGMA else None
     allowed = action in READING or pragma in DESCRIBING or pragma == "data_version"  # full-text search asks for that
+    if not allowed:
+        refused.append(action)
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 
@@ -73,7 +76,7 @@ def answer(uri: str | None, sql: str | None, rows: int) -> dict[str, object]:
     except MemoryError:
         return {"error": "The query was stopped at its memory limit."}
     except (sqlite3.Error, ValueError) as error:
-        if "authoriz" in str(error):  # "not authorized" or "authorization denied"
+        if refused:
             return {"error": "The database is read-only: only SELECT is allowed."}
         return {"error": f"SQLite says: {error}"}
     if cursor.description is None:

@@ -1,6 +1,7 @@
 """The weather: invented sample data by default, so that lessons work offline, or Open-Meteo on request."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,10 +87,21 @@ def _find(city: str) -> Any:
     names = [city.removesuffix("市"), city.removesuffix("市") + "市"] if chinese and "," not in city else [city]
     language = "zh" if chinese else "en"
     found = [_get(GEOCODING_URL, name=name, count=10, language=language).get("results") or [] for name in names]
-    places = [place for results in found for place in results]
-    if not places:
+    places = [place for results in found for place in results if not place.get("feature_code", "").startswith("PCL")]
+    if not places:  # PCL is a country
         raise ValueError(f"Unknown city {city!r}: Open-Meteo has no such place. Check the spelling.")
-    return max(places, key=lambda place: place.get("population") or 0)  # a small namesake can rank first
+    # The search also finds longer names, as Porto Alegre for Porto, and other names, as Munich for München.
+    wanted = _plain(city.partition(",")[0])
+    exact = [place for place in places if _plain(place["name"]) == wanted]
+    if not exact and any(_plain(place["name"]).startswith(wanted) for place in places):
+        near = ", ".join(dict.fromkeys(place["name"] for place in places))
+        raise ValueError(f"Open-Meteo has no city named exactly {city!r}. It has: {shorten(near, 300)}.")
+    return max(exact or places, key=lambda place: place.get("population") or 0)  # a small namesake can rank first
+
+
+def _plain(name: str) -> str:
+    """Without case, accents or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name.strip().removesuffix("市").casefold())))
 
 
 def _get(url: str, **params: Any) -> Any:

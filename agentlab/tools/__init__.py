@@ -13,9 +13,11 @@ from typing import Any, TypedDict, Unpack, get_args, overload
 
 from agentlab.guards.limits import require_positive
 from agentlab.guards.nesting import Link, current_scope
-from agentlab.permissions import ApprovalRequest, Permission
+from agentlab.guards.threads import may_work_for_a_tool
+from agentlab.permissions import ApprovalRequest, Denied, Permission
 from agentlab.text import Json
-from agentlab.tools.schema import SchemaChecker, Validator, from_function
+from agentlab.tools.checker import SchemaChecker, inlined
+from agentlab.tools.schema import Validator, from_function
 
 
 class Options(TypedDict, total=False):
@@ -26,6 +28,7 @@ class Options(TypedDict, total=False):
     timeout: float | None
     isolate: bool
     preview: Callable[..., str] | None
+    when_cut: str
 
 
 class Tool:
@@ -56,7 +59,7 @@ class Tool:
         self.timeout, self.isolate = options.get("timeout"), options.get("isolate", False)
         self.parameters: Json = schema["function"].get("parameters") or {"type": "object"}
         self.checker = SchemaChecker(self.parameters)
-        self.validate = validate or self.checker.validate
+        self.validate, self.takes_any_key = validate or self.checker.validate, validate is None
         self.aliases: dict[str, str] = dict(options.get("aliases") or {})
         declared = self.parameters.get("properties", {})
         if any(alias in declared or parameter not in declared for alias, parameter in self.aliases.items()):
@@ -71,11 +74,19 @@ class Tool:
         if not callable(function):
             raise TypeError(f"from_schema takes the schema and then a function, not {function!r}")
         importlib.import_module("jsonschema")  # now, since it can take seconds, and a run may have a time limit
-        return cls({"type": "function", **copy.deepcopy(schema)}, function, None, options)
+        schema = {"type": "function", **copy.deepcopy(schema)}
+        if isinstance(parameters := schema["function"].get("parameters"), dict):
+            schema["function"]["parameters"] = inlined(parameters)
+        return cls(schema, function, None, options)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """A plain call outside a run. Inside one, another tool is calling, and every guard still applies."""
         work, outer = functools.partial(self.function, *args, **kwargs), current_scope.get()
+        if outer is None and self.permission != "auto" and may_work_for_a_tool():
+            raise Denied(
+                f"{self.name} needs approval, and was called from a thread that cannot be traced to a run (hand work "
+                "to such a thread with contextvars.copy_context().run)"
+            )
         if outer is None:
             return work()
         named = {**inspect.signature(self.function).bind_partial(*args).arguments, **kwargs} if args else kwargs

@@ -1,7 +1,9 @@
 """A call's arguments arrive as a string that ought to hold one JSON object. This reads it, and never guesses."""
 
 import json
+import math
 from collections import Counter
+from decimal import Decimal
 from typing import Any
 
 from agentlab.text import shorten
@@ -10,12 +12,22 @@ MAX_CHARACTERS = 2_000_000
 MAX_DEPTH = 64
 
 
+class Rounded(float):
+    """A number that was written with more digits than a float holds."""
+
+
+def number(text: str) -> float:
+    value = float(text)
+    exact = len(text) < 16 or not math.isfinite(value) or (value and Decimal(text) == Decimal(repr(value)))
+    return value if exact or not text.strip("-0.") else Rounded(value)
+
+
 def decode(text: str) -> dict[str, Any]:
     """The arguments as a dict, or a ValueError that tells the model what is wrong with them."""
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"they are longer than {MAX_CHARACTERS:,} characters")
     try:
-        value = json.loads(text, object_pairs_hook=without_repeats)
+        value = json.loads(text, object_pairs_hook=without_repeats, parse_float=number)
         too_deep = _depth(value) > MAX_DEPTH
     except json.JSONDecodeError as error:
         raise ValueError(f"they are not valid JSON ({error}): {shorten(text, 200)}") from None

@@ -1,14 +1,13 @@
 """Lesson 01's format, Chat Completions: what is sent, and what comes back."""
 
 import json
-import uuid
 from typing import Any
 
 from agentlab.events import ToolCall, Usage
 from agentlab.text import Json, sendable, shorten
 from agentlab.wire.chat_stream import DONE, assemble, is_last, pieces
-from agentlab.wire.errors import BadReply
-from agentlab.wire.messages import Reply, text_of
+from agentlab.wire.errors import BROKEN_CALL, BadReply
+from agentlab.wire.messages import Reply, is_text, text_of
 
 __all__ = ["DONE", "assemble", "is_last", "pieces", "read", "request"]
 ITEMS = "response_items"  # where a message keeps what only the Responses API understands
@@ -25,40 +24,42 @@ def read(completion: Any, server: str) -> Reply:
     if not isinstance(completion, dict) or not completion.get("choices"):  # an error object, or a proxy's HTML page
         raise BadReply(f"its reply holds no message: {shorten(str(completion), 300)}")
     choice = completion["choices"][0]
-    if choice.get("finish_reason") == "error":
-        raise BadReply(f"it broke off its reply: {shorten(str(choice), 300)}")
-    # Fields that we do not know go back as they came: some servers insist on seeing their reasoning again.
-    message = {key: value for key, value in choice["message"].items() if value is not None}
-    old_style = message.pop("function_call", None)
-    calls = _calls(message.pop("tool_calls", []) or ([{"function": old_style}] if old_style else []))
-    text = text_of(message.get("content") or message.get("refusal") or "")
-    if choice.get("finish_reason") == "tool_calls" and not calls and not text.strip():
+    if (reason := str(choice.get("finish_reason"))) == "error" or BROKEN_CALL.search(reason):
+        raise BadReply(f"it broke off its reply ({reason}): {shorten(str(choice), 300)}")
+    message, calls = assistant(choice["message"])
+    if choice.get("finish_reason") == "tool_calls" and not calls and not text_of(message["content"]).strip():
         raise BadReply("its reply announces tool calls, but holds none")
-    message |= {"role": "assistant", "content": text or (None if calls else "")}
     counted = completion.get("usage") or {}
     usage = Usage(_whole(counted.get("prompt_tokens")), _whole(counted.get("completion_tokens")))
     finish_reason, model = str(choice.get("finish_reason") or ""), str(completion.get("model") or "")
-    return Reply(_sendable(message), calls, finish_reason, usage, model)
+    return Reply(message, calls, finish_reason, usage, model)
+
+
+def assistant(sent: Json) -> tuple[Json, list[ToolCall]]:
+    """A message and its calls. Fields that we do not know stay: some servers insist on seeing their reasoning again."""
+    message = {key: value for key, value in sent.items() if value is not None}
+    old_style = message.pop("function_call", None)
+    calls = [_call(each) for each in message.pop("tool_calls", []) or ([{"function": old_style}] if old_style else [])]
+    content = message.get("content") or message.get("refusal") or ""
+    if not isinstance(content, list) or all(map(is_text, content)):
+        content = text_of(content) or (None if calls else "")
+    return sendable_fields(message | {"role": "assistant", "content": content}), calls
 
 
 def _whole(count: object) -> int:
     return int(str(count)) if str(count).isdecimal() else 0
 
 
-def _sendable(fields: Json) -> Json:
+def sendable_fields(fields: Json) -> Json:
     """With no lone surrogates and no NaN, which no request can hold."""
     encoded = json.dumps(fields, ensure_ascii=False).encode("utf-8", "replace")
     return dict(json.loads(encoded, parse_constant=lambda name: None))
 
 
-def _calls(sent_calls: list[Json]) -> list[ToolCall]:
-    calls: dict[str, ToolCall] = {}
-    for sent in sent_calls:
-        call_id, function = sent.get("id"), sent.get("function") or {}
-        if not isinstance(call_id, str) or not call_id.isprintable() or not call_id or call_id in calls:
-            call_id = f"call_{uuid.uuid4().hex[:12]}"
-        given = function.get("arguments")
-        text = given if isinstance(given, str) else "" if given is None else json.dumps(given)
-        fields = _sendable({key: value for key, value in sent.items() if key != "index" and value is not None})
-        calls[call_id] = ToolCall(call_id, sendable(str(function.get("name") or "")), text, fields)
-    return list(calls.values())
+def _call(sent: Json) -> ToolCall:
+    call_id, function = sent.get("id"), sent.get("function") or {}
+    given = function.get("arguments")
+    text = given if isinstance(given, str) else "" if given is None else json.dumps(given)
+    fields = sendable_fields({key: value for key, value in sent.items() if key != "index" and value is not None})
+    call_id = call_id if isinstance(call_id, str) and call_id.isprintable() else ""
+    return ToolCall(call_id, sendable(str(function.get("name") or "")), text, fields)

@@ -1,11 +1,12 @@
 """Join the chunks of a streamed reply into the completion that a plain request would have returned."""
 
+import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from agentlab.text import Json, shorten
 from agentlab.wire.errors import BadReply
-from agentlab.wire.messages import text_of
+from agentlab.wire.messages import is_text, text_of
 from agentlab.wire.stream_calls import StreamedCalls
 
 DONE = "[DONE]"
@@ -26,6 +27,7 @@ def is_last(chunk: Json) -> bool:
 
 def assemble(chunks: list[Any]) -> Json:
     deltas: list[Json] = []
+    contents: list[Json] = []
     calls, whole = StreamedCalls(), False
     finish_reason = usage = model = None
     for chunk in chunks:
@@ -42,13 +44,15 @@ def assemble(chunks: list[Any]) -> Json:
             parts = delta.pop("tool_calls", None) or ([{"function": old_style}] if old_style else [])
             for part in parts:
                 calls.add(part)
-            delta["content"] = text_of(delta.get("content") or "")
+            content = delta.pop("content", None) or []
+            contents += content if isinstance(content, list) else [{"type": "text", "text": str(content)}]
             deltas.append(delta)
             finish_reason = choice.get("finish_reason") or finish_reason
-            whole = bool(choice.get("finish_reason")) or (whole and not parts and not delta["content"])
+            whole = bool(choice.get("finish_reason")) or (whole and not parts and not content)
     if not whole:
         raise BadReply("its stream ended before the reply was complete")
     message = _merged("", deltas) | {"tool_calls": [_merged("", call.fields) | call.whole() for call in calls.kept()]}
+    message["content"] = _merged_parts(contents)
     return {"choices": [{"message": message, "finish_reason": finish_reason}], "usage": usage, "model": model}
 
 
@@ -61,7 +65,8 @@ def _merged(key: str, values: list[Any]) -> Any:
         keys = dict.fromkeys(key for value in values for key in value)
         return {key: _merged(key, [value.get(key) for value in values]) for key in keys}
     if all(isinstance(value, list) for value in values):
-        return _merged_items([item for value in values for item in value])
+        items = [item for value in values for item in value]
+        return _merged_parts(items) if key == "thinking" else _merged_items(items)
     if all(isinstance(value, str) for value in values):
         repeated = key not in PROSE and len(set(values) - {""}) == 1
         # Two halves of one character may arrive in two chunks.
@@ -69,6 +74,12 @@ def _merged(key: str, values: list[Any]) -> Any:
             max(values) if repeated else "".join(values).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         )
     return values[-1]
+
+
+def _merged_parts(parts: list[Json]) -> list[Json]:
+    """Neighbours of one type are pieces of one part, such as the text or the thinking before it."""
+    runs = itertools.groupby(parts, lambda part: is_text(part) or part.get("type"))
+    return [_merged("", list(run)) for _, run in runs]
 
 
 def _merged_items(items: list[Any]) -> list[Any]:

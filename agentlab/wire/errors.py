@@ -14,12 +14,19 @@ CURES = {
     402: "The account is out of credit. Top it up, or use a local model.",
     403: "The key may not use this model or endpoint. Check the account's permissions.",
     404: "Check the model's name, and that the base URL ends where /chat/completions begins (usually in /v1).",
+    422: "It does not accept a field of the request. Check the options that you set, and the tools' schemas.",
     429: "The account is over its rate limit or out of credit. Wait, or check its quota.",
 }
 # Servers have no common code for this, so it is known by its words.
 TOO_LONG = re.compile(
     r"context[ _](length|size|window|limit)|max_(model|seq)_len|maximum (model|prompt) length|"
     r"(prompt|input|context|messages?) (is |was )?too (long|large)|(prompt|input) (length|token count).{0,20} exceed",
+    re.IGNORECASE,
+)
+# Some servers parse a model's call themselves, and answer with an error if they cannot.
+BROKEN_CALL = re.compile(
+    r"tool_use_failed|failed_generation|malformed_function_call|"
+    r"(fail\w* to|error|could not|unable to) pars\w* (the )?(tool|function)[ _]call",
     re.IGNORECASE,
 )
 WANTS_RESPONSES = 'This model wants the Responses API: pass api="responses" to the Agent.'
@@ -37,6 +44,15 @@ class BadReply(openai.OpenAIError):
     def __init__(self, message: str, retry: bool = True) -> None:
         super().__init__(message)
         self.retry = retry
+
+
+class Stalled(BadReply):
+    """A stream began, and then nothing came for the length of the client's timeout."""
+
+
+def is_a_broken_call(error: openai.OpenAIError) -> bool:
+    """Then the fault is the model's, not the set-up's."""
+    return bool(BROKEN_CALL.search(f"{error} {getattr(error, 'body', '')}"))
 
 
 def address(client: Client) -> str:
@@ -67,6 +83,8 @@ def explain(error: openai.OpenAIError, client: Client) -> str:
     said = visible(shorten(without_key(str(error), client), 500))
     if isinstance(error, openai.APITimeoutError):
         return f"{server} did not answer in time. Check its load, or raise the client's timeout."
+    if isinstance(error, Stalled):
+        return f"{server} stalled in the middle of its reply. Check its load, or raise the client's timeout."
     if isinstance(error, openai.APIConnectionError):
         return f"{server} cannot be reached. Start it, or correct the base URL (OPENAI_BASE_URL) or the proxy."
     status = getattr(error, "status_code", None)

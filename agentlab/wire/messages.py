@@ -1,13 +1,21 @@
 """The history is a list of Chat Completions messages, whichever API carries it. These make its parts."""
 
 import re
+import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agentlab.events import ToolCall, Usage
 from agentlab.text import Json, sendable
 from agentlab.wire import arguments
+
+# Servers' own words for why a reply ended. After any other, it is not known to be whole.
+FINISHED = {"", "stop", "stop_sequence", "end_turn", "eos", "eos_token", "complete", "completed"}
+FINISHED |= {"tool_calls", "tool_call", "tool_use", "function_call"}
+TOO_LONG = {"length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
+FILTERED = {"content_filter", "safety", "sensitive", "recitation", "prohibited_content", "blocklist", "refusal"}
+NO_REPLY = "(no reply)"  # strict servers refuse an empty message, and a user's message straight after a result
 
 
 @dataclass(frozen=True)
@@ -18,44 +26,68 @@ class Reply:
     usage: Usage
     model: str
     recovery: str = ""  # what was done about calls that are written as text
-    correction: str = ""  # what the model must be told about a call that cannot be read
+    correction: str = ""  # what the model must be told about a call that has not run
+    in_doubt: bool = False  # that call may have been only shown
 
     @property
     def text(self) -> str:
-        return self.message["content"] or ""
+        return text_of(self.message["content"])
 
     @property
     def cut_off(self) -> str | None:
         """Why the model could not finish, if it could not."""
-        return self.finish_reason if self.finish_reason in ("length", "content_filter") else None
+        if (reason := self.finish_reason.lower()) in FINISHED:
+            return None
+        return "length" if reason in TOO_LONG else "content_filter" if reason in FILTERED else "unfinished"
 
 
-def opening(question: str, history: Iterable[Any], system: str | None) -> list[Json]:
-    """A new list that holds the system prompt, the history and the question."""
-    messages = [item.to_dict() if hasattr(item, "to_dict") else item for item in history]  # the SDK's own objects
-    if not all(isinstance(message, dict) and "role" in message for message in messages):
-        raise TypeError("history must be a list of messages, such as an earlier run's `messages`")
-    if system:
-        had_one = bool(messages) and messages[0]["role"] == "system"
-        messages = [{"role": "system", "content": system}, *(messages[1:] if had_one else messages)]
-    return [*messages, user_message(question)]
+def add(messages: list[Json], message: Json) -> None:
+    """Add a message that is neither the model's nor a result."""
+    if messages and messages[-1]["role"] == "tool":
+        messages.append({"role": "assistant", "content": NO_REPLY})
+    messages.append(message)
 
 
 def user_message(text: str) -> Json:
     return {"role": "user", "content": sendable(text)}
 
 
-def tool_message(call: ToolCall, result: str) -> Json:
+def tool_message(call: ToolCall, result: Any) -> Json:
     return {"role": "tool", "tool_call_id": call.id, "content": result}
 
 
 def with_calls(message: Json, calls: Iterable[ToolCall]) -> Json:
-    cleaned = [_clean(call) for call in calls]
-    return message | {"tool_calls": cleaned} if cleaned else message
+    """An assistant's message as the history keeps it."""
+    if cleaned := [_clean(call) for call in calls]:
+        return message | {"tool_calls": cleaned}
+    return message if text_of(message.get("content")).strip() else with_text(message, NO_REPLY)
+
+
+def with_text(message: Json, text: str) -> Json:
+    """With other text, and with whatever parts it has beside that, such as reasoning."""
+    content = message.get("content")
+    if others := [part for part in content if not is_text(part)] if isinstance(content, list) else []:
+        return message | {"content": [*others, {"type": "text", "text": text}] if text else others}
+    return message | {"content": text or None}
+
+
+def is_text(part: Json) -> bool:
+    return part.get("type", "text") in ("text", "output_text", "input_text")
 
 
 def text_of(content: Any) -> str:
-    return "".join(part.get("text", "") for part in content) if isinstance(content, list) else str(content)
+    if isinstance(content, list):
+        return "".join(part.get("text") or "" for part in content if is_text(part))
+    return "" if content is None else str(content)
+
+
+def with_new_ids(calls: Iterable[ToolCall], taken: set[str]) -> list[ToolCall]:
+    """An id that is missing or taken gives way to nine letters and digits, the one form that all servers accept."""
+    renamed = []
+    for call in calls:
+        renamed.append(call if call.id and call.id not in taken else replace(call, id=uuid.uuid4().hex[:9]))
+        taken.add(renamed[-1].id)
+    return renamed
 
 
 def _clean(call: ToolCall) -> Json:

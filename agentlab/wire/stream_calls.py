@@ -19,9 +19,22 @@ class StreamedCall:
     pieces: list[str] = field(default_factory=list)
     fields: list[Json] = field(default_factory=list)  # the vendor's own
     twin_of: "StreamedCall | None" = None  # an earlier call with the same index, id and name
+    depth: int = 0  # of braces, kept up to date so that no piece is read twice
+    in_string: bool = False
+    escaped: bool = False
+
+    def add(self, text: str) -> None:
+        self.pieces += [text] if text else []
+        for char in text:
+            if self.escaped or char == "\\":
+                self.escaped = not self.escaped
+            elif char == '"':
+                self.in_string = not self.in_string
+            elif char in "{}" and not self.in_string:
+                self.depth += 1 if char == "{" else -1
 
     def is_complete(self) -> bool:
-        return bool(self.pieces) and self.pieces[-1].rstrip().endswith("}") and _is_json("".join(self.pieces))
+        return bool(self.pieces) and not self.depth and not self.in_string and self.pieces[-1].rstrip().endswith("}")
 
     def arguments(self) -> str:
         text, pieces = "".join(self.pieces), self.pieces
@@ -50,7 +63,7 @@ class StreamedCalls:
             self.calls.append(call)
         call.id = call.id or call_id
         call.name = name if name.startswith(call.name) else call.name + name
-        call.pieces += [text] if text else []
+        call.add(text)
         call.fields.append({key: value for key, value in part.items() if key not in ("index", "id", "function")})
         if name or len(call.fields) == 1:  # the labels of later pieces are the ones that go astray
             self.latest |= {(index, call_id): call, (None, call_id): call, (index, None): call}
@@ -94,6 +107,6 @@ class StreamedCalls:
 def _is_json(text: str) -> bool:
     try:
         json.loads(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         return False
     return True

@@ -8,6 +8,8 @@ import pytest
 from helpers import ROOT
 
 LESSONS = [f"{number:02}_" for number in range(15)]
+# Its count of lines, and its score on replies that it now asks about. These cells send nothing to a model.
+ABOUT_THE_PACKAGE = {"04_": ["verdicts = pd.DataFrame(", "by_family = "], "09_": ["lines: whole library"]}
 
 
 @pytest.fixture
@@ -22,15 +24,17 @@ def nbval(folder, lesson):
     return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
 
 
-@pytest.mark.parametrize("lesson", [each for each in LESSONS if each != "09_"])
+@pytest.mark.parametrize("lesson", [each for each in LESSONS if each not in ABOUT_THE_PACKAGE])
 def test_it_replays_offline_with_every_output_as_saved(released, lesson):
     done = nbval(released, lesson)
     assert done.returncode == 0, done.stdout[-3000:]
 
 
-def test_in_lesson_09_only_the_count_of_the_packages_own_lines_differs(released):
-    said = nbval(released, "09_").stdout
-    assert "\n1 failed, " in said and "Cell outputs differ" in said and "lines: whole library" in said, said[-3000:]
+@pytest.mark.parametrize("lesson", ABOUT_THE_PACKAGE)
+def test_only_tables_that_measure_the_package_itself_differ(released, lesson):
+    said, cells = nbval(released, lesson).stdout, ABOUT_THE_PACKAGE[lesson]
+    assert f"\n{len(cells)} failed, " in said and said.count("Cell outputs differ") == len(cells), said[-3000:]
+    assert all(code in said for code in cells)
 
 
 def test_a_downloaded_model_changes_nothing(released, local_model):

@@ -42,6 +42,10 @@ def call(id, params):
             )
         case "data":
             return send(id=id, result={"content": [], "structuredContent": {"cancelled": len(cancelled)}})
+        case "echo" if MODE == "odd":
+            return send(id=id, result=text("Found 2.") | {"structuredContent": {"ids": [17, 18]}})
+        case "files.read" if MODE == "odd":
+            return send(id=id, result=text('{"a": "\\u00e9"}') | {"structuredContent": {"result": {"a": "é"}}})
         case "steps":
             token = params["_meta"]["progressToken"]
             send(method="notifications/progress", params={"progressToken": token, "progress": 1, "total": 4})
@@ -71,10 +75,16 @@ for line in sys.stdin:
         if MODE == "invalid" and not start:
             for tool, part in zip(tools, [{"type": "str"}, {"$ref": "#/$defs/Lost"}], strict=False):
                 tool["inputSchema"] = {"type": "object", "properties": {"a": part}}
+        if MODE == "odd" and not start:
+            odd = [{}, {"properties": {"a": {"pattern": r"\p{L}", "default": {"$ref": "#/no"}}}, "required": None}]
+            for tool, schema in zip(tools, odd, strict=False):
+                tool |= {"inputSchema": schema, "outputSchema": {"type": "array"}}
         send(id=id, result={"tools": tools} | ({"nextCursor": str(start + 5)} if start + 5 < len(NAMES) else {}))
     elif message["method"] == "tools/call":
         call(id, params)
     elif message["method"] == "notifications/cancelled":
         cancelled.append(params)
+    elif id is not None and MODE == "odd":
+        os._exit(1)  # at a handshake that it does not know
     elif id is not None:
         send(id=id, error={"code": -32601, "message": "Method not found"})

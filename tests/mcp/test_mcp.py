@@ -65,6 +65,11 @@ def test_a_tool_with_an_invalid_schema_is_left_out_with_a_warning(awkward):
     assert [str(each.message).split()[3] for each in warned if each.category is UserWarning] == ["echo", "files.read"]
 
 
+def test_an_old_server_with_odd_schemas_and_structured_results(awkward):
+    with mcp_tools(awkward("odd")) as tools:
+        assert len(tools) == 12 and tools[0]() == 'Found 2.\n{"ids":[17,18]}' and tools[1]() == '{"a": "\\u00e9"}'
+
+
 def test_a_call_that_hangs_times_out_and_the_server_is_told(awkward):
     with mcp_tools(awkward(), permission="auto", timeout=1) as tools:
         run = run_script(tools, asks_for("hang"), asks_for("echo"), asks_for("data"), asks_for("freeze"), "Done.")

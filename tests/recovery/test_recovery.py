@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from helpers import completion, ran_for, read_cases, replaying, results, run_script, wire_call
+from helpers import completion, notes, ran_for, read_cases, replaying, results, run_script, wire_call
 
 from agentlab import Agent, tool
 from agentlab.recovery.scan import MAX_MARKS
@@ -15,7 +15,14 @@ BROKEN = '<tool_call>{"name": "get_weather", "arguments": {"city": "Pa'
 RAN = [{"name": "get_weather", "arguments": {"city": "Paris"}}]
 # Beside replies that are cut off, these run nothing but are corrected: a marker says that a call was meant.
 UNKNOWN_BUT_MARKED = re.compile(r"<\|?tool_call|\[TOOL_CALLS\]|<function=|Action:")
-SAFE_MISSES = {"h_bare_json-after-braces-in-prose"}  # its sentence speaks of a template, so the call counts as shown
+AMID_PROSE = """
+    bare_json-chinese-lead-in fenced_json-lead-in h_bare_json-prose-both-sides h_bare_json-same-line-chinese
+    h_bare_json-after-braces-in-prose h_openai_envelope-fenced-pretty h_fenced_json-no-language h_fenced_json-two-fences
+    h_fenced_json-closer-missing h_fenced_json-after-data-fence h_hermes-prose-between-last-unclosed h_glm-prose-between
+    h_qwen3_coder-synonym-and-enum h_llama_function_tag-two-with-prose h_pythonic-lead-in-spaces
+    h_mistral_old-prose-around h_deepseek_v3-pretty-prose-after h_gemma_tool_code-two-fences
+    h_invoke_xml-single-quoted-attributes
+""".split()  # meant, but nothing in their structure says so  # noqa: SIM905
 
 
 @tool
@@ -26,10 +33,14 @@ def get_weather(city: str) -> str:
 @pytest.mark.parametrize("case", read_cases("text_calls.jsonl"), ids=lambda case: case["id"])
 def test_cases(case):
     ran, run = ran_for(completion(case["text"]))
-    expected = [] if case["id"] in SAFE_MISSES else case["expect"]
-    assert json.dumps(ran, sort_keys=True) == json.dumps(expected, sort_keys=True)
-    unknown = case["family"] == "neg_unknown_tool" and UNKNOWN_BUT_MARKED.search(case["text"])
-    assert run.steps == (2 if expected or unknown or case["family"] == "neg_truncated" else 1)
+    asked = [event.status for event in notes(run, "recovery")] == ["asked", "shown"]
+    if asked:
+        assert not ran and run.answer == case["text"]
+        assert case["id"] in AMID_PROSE if case["expect"] else case["family"] in ("neg_quoted", "neg_shown")
+    else:
+        assert json.dumps(ran, sort_keys=True) == json.dumps(case["expect"], sort_keys=True)
+        unknown = case["family"] == "neg_unknown_tool" and UNKNOWN_BUT_MARKED.search(case["text"])
+        assert run.steps == (2 if case["expect"] or unknown or case["family"] == "neg_truncated" else 1)
 
 
 @pytest.mark.parametrize(
@@ -51,11 +62,8 @@ def test_cases(case):
         "get_weather(city='Paris')",
         "{'tool': 'get_weather', 'args': {'city': 'Paris',}}",
         '{"action": "get_weather", "action_input": {"city": "Paris"}}',
-        f"I'll call {PARIS} now.",
         f"I'll go with option 1:\n{TAGGED}",
         f"I'll make the call you asked for:\n{TAGGED}",
-        f"Here is the JSON for a function call:\n{PARIS}",
-        f"Sure. {PARIS} One moment.",
         f"Let me open the example file first.\n{TAGGED}",
         f"> What is the weather in Paris?\n{TAGGED}",
         f"A lone ` is no code.\n\n{TAGGED}",
@@ -147,7 +155,14 @@ def test_there_is_one_correction_at_a_time():
 
 def test_a_whole_call_runs_and_a_broken_one_after_it_is_corrected():
     run = run_script([get_weather], TAGGED + BROKEN, "ok")
-    assert [message["role"] for message in run.messages] == ["user", "assistant", "tool", "user", "assistant"]
+    assert [message["role"] for message in run.messages] == [
+        "user",
+        "assistant",
+        "tool",
+        "assistant",
+        "user",
+        "assistant",
+    ]
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agentlab import tool
-from agentlab.recovery import as_sent
-from agentlab.recovery.scan import find_calls
+from agentlab.events import Usage
+from agentlab.recovery import recover
+from agentlab.wire.messages import Reply
 
 
 @tool
@@ -70,11 +71,17 @@ calls = st.fixed_dictionaries(
 )
 
 
+def recovered(text, cut_off=False):
+    return recover(
+        Reply({"content": text}, [], "length" if cut_off else "stop", Usage(), "m"), {"save": save}, []
+    ).calls
+
+
 def would_run(text, cut_off=False):
     found = []
-    for call in find_calls(text, {"save": save}, cut_off).calls:
+    for call in recovered(text, cut_off):
         try:
-            found.append(repaired(as_sent(call.arguments), save, cut_off).arguments)
+            found.append(repaired(call.arguments, save, cut_off).arguments)
         except ValueError:
             continue
     return found
@@ -104,7 +111,7 @@ PIECES = sorted(
 @given(st.lists(st.sampled_from([*PIECES, *AWKWARD * 10, *["save"] * 30]) | st.text(st.characters(), max_size=2)))
 def test_no_text_raises(pieces):
     text = "".join(pieces)
-    assert all(call.name == "save" for call in find_calls(text, {"save": save}).calls)
+    assert all(call.name == "save" for call in recovered(text))
     try:
         repaired(text, save, False)
     except ValueError as error:

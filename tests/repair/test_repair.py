@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from agentlab import Tool, tool
 from agentlab.course import asks_for
+from agentlab.events import ToolCall
+from agentlab.repair import check
 
 
 def canonical(value):
@@ -45,7 +47,6 @@ def test_cases(case):
         (" functions.get_time\n", "{}", {}),
         ("get_time<|channel|>commentary", "{}", {}),
         ("getTime", "{}", {}),
-        ("get_weather", '{"weather_city": "Oslo"}', {"city": "Oslo"}),
         ("write_file", '{"path": "a", "file_contents": "x, y"}', {"path": "a", "content": "x, y"}),
     ],
 )
@@ -81,11 +82,40 @@ def test_more_repairs(name, raw, expected):
         *(("write_file", f'{{"path": "a", "{word}_content": "x"}}') for word in ("additional", "existing", "search")),
         *(("read_file", f'{{"{word}_path": "a"}}') for word in ("keep", "new", "ignore")),
         ("read_file", '{"paths": "a,b"}'),
-        ("read_file", "I need the path first"),
+        *(
+            ("read_file", remark)
+            for remark in ("I need the path first", "Keine Datei.", "没有第2个文件", "unknown", "N/A")
+        ),
+        *(("read_file", json.dumps(remark)) for remark in ("There is no a.txt", "无法确定", "Nothing to read")),
+        *((name, '{"path": "a"}') for name in ("admin.read_file", "backup:read_file", "os.tools.read_file")),
     ],
 )
 def test_guesses_are_refused(name, raw):
     assert outcome(name, raw) is None
+
+
+@pytest.mark.parametrize(
+    ("key", "parameter", "kind", "renamed"),
+    [
+        *[(key, "page", "integer", False) for key in ("pages", "n_pages", "page_count", "numberOfPages")],
+        ("page_number", "page", "integer", True),
+        ("page_number", "pages", "integer", False),
+        ("page_count", "pages", "integer", True),
+        *[
+            (key, "path", "string", False)
+            for key in ("target_path", "input_path", "output_path", "f_path", "path_count")
+        ],
+        ("county", "country", "string", False),
+        ("contact", "contract", "string", False),
+    ],
+)
+def test_a_name_keeps_its_meaning(key, parameter, kind, renamed):
+    checked = check(
+        ToolCall("a", "f", json.dumps({key: "3"})),
+        with_schema({parameter: {"type": kind}}, required=[parameter]),
+        False,
+    )
+    assert (checked.problem is None) == renamed
 
 
 def test_a_bare_value_is_refused_if_the_reply_was_cut_off():

@@ -1,7 +1,8 @@
+import errno
 import os
 
 import pytest
-from helpers import run_script
+from helpers import results, run_script
 
 from agentlab.course import asks_for
 from agentlab.toolbox import standard_tools
@@ -129,3 +130,26 @@ def test_the_prompt_shows_what_a_write_would_change(tmp_path, old, new, shown):
     asked = []
     run_script(standard_tools(tmp_path), asks_for("write_file", path="a.txt", content=new), "No.", approve=asked.append)
     assert [request.preview[: len(shown)] for request in asked] == [shown]
+
+
+def test_the_middle_of_a_long_file_is_within_reach(tmp_path):
+    (tmp_path / "a.txt").write_text("x" * 25_000 + "needle" + "x" * 25_000, encoding="utf-8")
+    calls = [asks_for("read_file", path=path) for path in ("a.txt", "a.txt[15000:30000]", "a.txt[99999:]")]
+    whole, part, past = results(run_script(standard_tools(tmp_path), calls, "ok", approve=bool))
+    assert "needle" not in whole and "[15000:30000]" in whole and "needle" in part and "50,006 characters" in past
+
+
+def test_the_prompt_shows_what_a_diff_does_not(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"\xef\xbb\xbfa\r\n")
+    preview = Workspace(tmp_path).changes("a.csv", "a\n")
+    assert "will have no byte-order mark" in preview and "will have no Windows line breaks" in preview
+
+
+def test_a_fault_is_told_in_our_own_words(tmp_path, monkeypatch):
+    def in_german(*args, **options):
+        raise PermissionError(errno.EACCES, "Zugriff verweigert")
+
+    (tmp_path / "a").touch()
+    monkeypatch.setattr("pathlib.Path.read_text", in_german)
+    with pytest.raises(PermissionError, match="^Permission denied: 'a'$"):
+        Workspace(tmp_path).read_file("a")

@@ -21,7 +21,14 @@ SET_UP = [
     "INSERT INTO items VALUES (1, '茶', 2.50)",
     "CREATE FUNCTION wipe() RETURNS INT BEGIN DELETE FROM items; RETURN 1; END",
     "CREATE VIEW trap AS SELECT wipe() AS n",
-    "CREATE ROLE admin",
+    "CREATE TABLE `order` (`key` INT)",
+    "CREATE ROLE admin, editor, viewer",
+    "GRANT DELETE ON shop.* TO editor",
+    "GRANT editor TO admin",
+    "GRANT SELECT ON shop.* TO viewer",
+    "CREATE USER analyst IDENTIFIED BY 'p@ss'",
+    "GRANT viewer TO analyst",
+    "SET DEFAULT ROLE viewer FOR analyst",
     "CREATE USER reader IDENTIFIED BY 'p@ss', writer IDENTIFIED BY 'p@ss', deputy IDENTIFIED BY 'p@ss'",
     "GRANT SELECT ON shop.* TO reader, writer, deputy",
     "GRANT UPDATE (name) ON shop.items TO writer",
@@ -88,6 +95,21 @@ def test_nothing_can_write(mariadb, tmp_path, sql):
 def test_an_account_that_could_write_is_refused(mariadb, tmp_path, login):
     with pytest.raises(PermissionError, match="GRANT SELECT"):
         standard_tools(tmp_path, database=mariadb.url(login))
+
+
+def test_a_role_that_only_reads_is_enough_and_reserved_words_are_quoted(mariadb):
+    assert Database(mariadb.url("analyst:p%40ss")).describe().endswith("`order`(`key` int)")
+
+
+@pytest.mark.parametrize("sql", ["SELEC * FROM items", "SELECT nope FROM items", "What is in stock?"])
+def test_an_error_is_not_called_a_refused_write(mariadb, sql):
+    with pytest.raises(ValueError, match="MySQL says: (You have an error|Unknown column)"):
+        Database(mariadb.url()).query_database(sql)
+
+
+def test_a_refused_connection_is_not_told_in_the_systems_words():
+    with pytest.raises(ConnectionError, match=r"server on '127.0.0.1'$"):
+        Database(f"mysql://a:b@127.0.0.1:{free_port()}/shop").describe()
 
 
 def test_the_row_limit(mariadb):

@@ -1,11 +1,13 @@
 import contextlib
 import os
 import sqlite3
+from pathlib import PureWindowsPath
 
 import pytest
 
 from agentlab.toolbox import database, standard_tools
 from agentlab.toolbox.database import Database
+from agentlab.toolbox.sqlite import uri_of
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 
@@ -57,7 +59,7 @@ def test_nothing_can_write_or_create_a_file(tmp_path, monkeypatch, sql, sample):
     with contextlib.closing(sqlite3.connect(file)) as db:
         db.executescript("CREATE TABLE t (a); INSERT INTO t VALUES (1);")
     before = file.read_bytes()
-    with pytest.raises(ValueError, match="read-only|one statement"):
+    with pytest.raises(ValueError, match="read-only|one statement|not authorized"):
         Database(None if sample else file).query_database(sql.replace(" t", " orders") if sample else sql)
     assert file.read_bytes() == before and os.listdir(tmp_path) == [file.name]
 
@@ -119,3 +121,17 @@ def test_a_database_as_people_really_have_them(tmp_path):
     assert data.query_database("SELECT * FROM pragma_foreign_key_list('notes')").endswith("(no rows)")
     with pytest.raises(ValueError, match="read-only"):
         data.query_database("INSERT INTO notes(notes) VALUES ('rebuild')")
+
+
+def test_errors_and_reserved_words_are_told_as_they_are(tmp_path):
+    with contextlib.closing(sqlite3.connect(tmp_path / "a.db")) as db:
+        db.execute('CREATE TABLE "order" ("group", name, "null", "current_date")')
+    shop = Database(tmp_path / "a.db")
+    assert shop.describe() == 'SQLite tables: "order"("group", name, "null", "current_date")'
+    with pytest.raises(ValueError, match="no such column: authorized"):
+        shop.query_database('SELECT authorized FROM "order"')
+
+
+def test_a_unc_path_has_no_host_in_its_uri(tmp_path):
+    assert uri_of(PureWindowsPath(r"\\nas\data\a b.db")) == "file:////nas/data/a%20b.db"
+    assert uri_of(PureWindowsPath(r"C:\a#.db")) == "file:///C:/a%23.db"

@@ -13,6 +13,13 @@ PLACES = {
         {"name": "Paris", "country": "United States", "latitude": 1, "longitude": 0, "population": 25_000},
         {"name": "Paris", "country": "France", "latitude": 2, "longitude": 0, "population": 2_000_000},
     ],
+    ("Porto", "en"): [
+        {"name": "Porto Alegre", "latitude": 5, "longitude": 0, "population": 1_000_000},
+        {"name": "Pôrto", "feature_code": "PCLI", "latitude": 6, "longitude": 0, "population": 9_000_000},
+        {"name": "Pôrto", "feature_code": "PPLA", "latitude": 7, "longitude": 0, "population": 200_000},
+    ],
+    ("Por", "en"): [{"name": "Porto Alegre", "latitude": 5, "longitude": 0}],
+    ("München", "en"): [{"name": "Munich", "latitude": 8, "longitude": 0}],
     ("北京", "zh"): [{"name": "北京", "admin1": "重庆市", "country": "中国", "latitude": 3, "longitude": 0}],
     ("北京市", "zh"): [
         {
@@ -69,3 +76,11 @@ def test_a_failing_service_is_never_replaced_by_sample_data(http, monkeypatch, r
     point_at(monkeypatch, http(lambda path, body: reply).url if reply else f"http://127.0.0.1:{free_port()}")
     with pytest.raises(ConnectionError, match=reason):
         Weather(live=True).get_weather("Paris")
+
+
+def test_the_city_that_was_named_and_no_larger_one_that_starts_alike(http, monkeypatch):
+    point_at(monkeypatch, http(open_meteo).url)
+    weather_in = Weather(live=True).get_weather
+    assert weather_in("Porto").startswith("Pôrto: 7.5") and weather_in("München").startswith("Munich: 8.5")
+    with pytest.raises(ValueError, match="It has: Porto Alegre"):
+        weather_in("Por")

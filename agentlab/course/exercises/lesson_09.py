@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from agentlab import Tool
 from agentlab.course.exercises.judging import Exercise, Mistake, attempt, brief, expect
-from agentlab.tools.schema import SchemaChecker
+from agentlab.tools.checker import SchemaChecker
 
 
 def judge_types(type_schema: Any) -> None:

@@ -1,0 +1,105 @@
+"""The calculator's operations. Decimals are kept as exact fractions, so a float appears only where one has to."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+MAX_DIGITS = 1_000
+TOO_SMALL = "The result is too near to 0: the limit is 1e-308."
+NOISE = 1e-15  # a float's error, relative to its size
+
+Number = Fraction | float
+
+
+def exact(value: Number) -> Fraction:
+    """A float is sure of 15 digits. Without the rest, log(1000, 10) is 3 and not a hair under."""
+    return Fraction(f"{value:.15g}") if isinstance(value, float) else value
+
+
+def whole(value: Number) -> int:
+    if exact(value).denominator != 1:
+        raise ValueError
+    return int(exact(value))
+
+
+def _sum(one: Number, other: Number) -> Number:
+    total = one + other
+    return 0.0 if isinstance(total, float) and abs(total) < math.fabs(one) * NOISE else total
+
+
+def _power(base: Number, exponent: Number) -> Any:
+    if isinstance(base, Fraction) and isinstance(exponent, Fraction) and exponent.denominator == 1:
+        # Before the work is done, since Python cannot be interrupted in the middle of a power.
+        size = max(abs(base.numerator), base.denominator)
+        if size == 1 or abs(exponent) * Fraction(math.log10(size)) <= MAX_DIGITS:
+            return base**exponent
+    value = float(base) ** float(exponent)
+    if base and not value:
+        raise ValueError(TOO_SMALL)
+    return value
+
+
+def _factorial(number: Number) -> int:
+    if number > MAX_DIGITS:
+        raise OverflowError
+    return math.factorial(whole(number))
+
+
+def _round(number: Number, digits: Number = Fraction(0)) -> Number:
+    """A half goes away from zero, as at school."""
+    if math.fabs(digits) > MAX_DIGITS:
+        raise OverflowError
+    scale = Fraction(10) ** whole(digits)
+    return math.floor(abs(exact(number)) * scale + Fraction(1, 2)) / scale * (1 if number > 0 else -1)
+
+
+def _wave(function: Callable[[float], float]) -> Callable[[Number], float]:
+    """sin(pi) is 0, though pi as a float is a little off."""
+
+    def at(angle: Number) -> float:
+        if math.fabs(angle) > 1e6:  # most of the angle's digits would be lost
+            raise ValueError
+        return 0.0 if abs(value := function(float(angle))) < math.fabs(angle) * NOISE else value
+
+    return at
+
+
+def _logarithm(function: Callable[..., float]) -> Callable[..., float]:
+    return lambda *values: function(*(int(each) if each == int(each) else each for each in values))  # of any size
+
+
+OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: _sum,
+    ast.Sub: lambda one, other: _sum(one, -other),
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: lambda one, other: exact(one) // exact(other),
+    ast.Mod: lambda one, other: exact(one) % exact(other),
+    ast.Pow: _power,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_sin, _cos = _wave(math.sin), _wave(math.cos)
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: getattr(math, name) for name in ("sqrt", "cbrt", "exp")},
+    **{name: _logarithm(getattr(math, name)) for name in ("log", "log2", "log10")},
+    "sin": _sin,
+    "cos": _cos,
+    "tan": lambda angle: _sin(angle) / _cos(angle),
+    **{name: getattr(math, name) for name in ("asin", "acos", "atan", "atan2", "degrees", "radians")},
+    "hypot": lambda one, other, *more: math.hypot(one, other, *more),
+    "floor": lambda value: math.floor(exact(value)),
+    "ceil": lambda value: math.ceil(exact(value)),
+    "gcd": lambda one, other, *more: math.gcd(*map(whole, (one, other, *more))),
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "ln": _logarithm(math.log),
+    "pow": _power,
+    "round": _round,
+    "factorial": _factorial,
+}
+CONSTANTS = {"pi": math.pi, "e": math.e, "tau": math.tau}

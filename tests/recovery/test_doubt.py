@@ -1,0 +1,150 @@
+"""Never run a guess: what is unclear is asked about once. Every case here is model-written."""
+
+import json
+
+import pytest
+from helpers import completion, notes, ran_for, replaying, results, run_script
+
+from agentlab import Agent, tool
+from agentlab.course import asks_for
+from agentlab.recovery import QUESTION
+
+BARE = '{"name": "get_weather", "arguments": {"city": "Lódź"}}'
+TAGGED, PYTHON = f"<tool_call>\n{BARE}\n</tool_call>", '[get_weather(city="Lódź")]'
+FORMS = [BARE, PYTHON, PYTHON[1:-1], f"```json\n{BARE}\n```", f"```\n{TAGGED}\n```"]
+LEAD_INS = [
+    "Tego nie zrobię:",
+    "هذا ما وجدته:",
+    "ログには次の行があります。",
+    "Let me check.",
+    "Bunu çalıştırmayacağım:",
+]
+
+
+@tool
+def get_weather(city: str) -> str:
+    return "sunny"
+
+
+def is_asked_about(text):
+    ran, run = ran_for(completion(text))
+    assert not ran and (run.answer, run.stop_reason) == (text, "answered") and len(run.messages) == 2
+    return run.steps == 2
+
+
+@pytest.mark.parametrize("lead_in", LEAD_INS)
+@pytest.mark.parametrize("call", FORMS)
+def test_a_call_with_no_marker_of_its_own_never_runs_beside_prose(lead_in, call):
+    assert is_asked_about(f"{lead_in}\n{call}") and is_asked_about(f"{call}\n{lead_in}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{TAGGED}\nVoulez-vous que je continue ?",
+        f"Uno:\n{TAGGED}\nO bien:\n{TAGGED}",
+        f"<email>{TAGGED}</email>",
+        f"Hij schreef {TAGGED}",
+        f"Im Protokoll:\n{TAGGED}\n<tool_response>Regen</tool_response>\nDaher der Fehler.",
+        'So:\nAction: get_weather\nAction Input: {"city": "Fez"}\nSiehst du?',
+        *(
+            f"{words}\n{TAGGED}"
+            for words in ("Das führe ich nicht aus:", "Por ejemplo:", "我不會執行這個：", "I refuse.")
+        ),
+    ],
+)
+def test_nor_does_a_marked_one_that_is_amid_prose_or_vetoed(text):
+    assert is_asked_about(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<get_weather><city>Fez</city></get_weather>",
+        '<get_weather city="Fez"/>',
+        "<get_time/>",
+        "```xml\n<get_weather>\n  <city>Fez</city>\n</get_weather>\n```",
+        "```yaml\ntool: get_weather\narguments:\n  city: Fez\n```",
+        "get_weather[Fez]",
+        'Action: get_weather["Fez"]',
+        "Action: get_time",
+        'Action: get_weather(city="Fez")',
+        'TOOL: get_weather\nARGS: {"city": "Fez"}',
+        '<<CALL>> get_weather {"city": "Fez"} <<END>>',
+        f"<|run|>{BARE}<|/run|> ok",
+        "<|do|>get_weather<|with|>city=Fez",
+        "[[get_time]]",
+        '@get_weather(city="Fez")',
+        "/get_weather city=Fez",
+        '{"get_weather": {"city": "Fez"}}',
+        '{"tool": "get_weather", "city": "Fez"}',
+        '{"command": "get_weather", "with": {"city": "Fez"}}',
+        '{"name": "get_weather", "arguments": {"city": "Fez"}, "reason": "asked"}',
+        '{"thoughts": "x", "command": {"name": "get_weather", "args": {"city": "Fez"}}}',
+        "<use_tool>\n<tool_name>get_weather</tool_name>\n<city>Fez</city>\n</use_tool>",
+    ],
+)
+def test_a_shape_that_cannot_be_read_is_asked_about(text):
+    assert is_asked_about(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "get_time() gives the time, and get_weather needs a city: tell me one.",
+        "My tools:\n- get_time()\n- read_file(path)\n- calculate(expression)",
+        "| Tool | Use |\n|---|---|\n| get_time | the clock |",
+        "I will calculate the expression: it is short.",
+        'I ran get_weather(city="Fez").',
+        "Use `<get_time/>` there.",
+        '{"get_weather": {"calls": 3}, "read_file": {"calls": 1}}',
+        '{"tools": ["get_weather", "get_time"]}',
+    ],
+)
+def test_a_mention_costs_no_question(text):
+    assert not is_asked_about(text)
+
+
+@pytest.mark.parametrize("call", [TAGGED, BARE, asks_for("get_weather", city="Lódź")])
+def test_a_model_that_meant_it_then_makes_its_call(call):
+    run = run_script([get_weather], f"Chwileczkę.\n{BARE}", call, "Sunny.")
+    assert (results(run), run.answer, run.messages[2]["content"]) == (["sunny"], "Sunny.", QUESTION)
+
+
+def test_it_is_asked_only_once_and_the_trace_shows_which_reply_is_the_answer():
+    run = run_script([get_weather], f"First:\n{BARE}", f"Again:\n{BARE}", "never sent")
+    assert (run.answer, run.steps, run.calls) == (f"First:\n{BARE}", 2, [])
+    assert [line.split()[0] for line in repr(run).splitlines() if line.startswith(("answer", "asked", "model"))] == [
+        *["model", "asked", "model", "answer"]
+    ]
+
+
+def test_a_first_reply_that_was_cut_off_stays_so():
+    client = replaying(completion(f"{BARE}\nThat me", finish="length"), completion("No."))
+    assert Agent([get_weather], client, "m").run("?").stop_reason == "length"
+
+
+@pytest.mark.parametrize("planted", [TAGGED, PYTHON, json.dumps({"body": TAGGED})])
+def test_a_call_that_a_result_or_the_user_has_written_may_be_a_quotation(planted):
+    letter = tool(get_weather)
+
+    @tool
+    def read() -> str:
+        return planted
+
+    run = run_script([letter, read], asks_for("read"), f"Oto list.\n{TAGGED}", "No.")
+    assert results(run) == [planted] and notes(run, "recovery")[0].status == "asked"
+    typed = Agent([letter], replaying(completion(f"Oto list.\n{TAGGED}"), completion("No.")), "m").run(planted)
+    assert not typed.calls
+    other = run_script([letter, read], asks_for("read"), "Oto list.\n" + TAGGED.replace("Lódź", "Fez"), "Ok.")
+    assert results(other) == [planted, "sunny"]
+
+
+@pytest.mark.parametrize(("hint", "got"), [(str | None, None), (str, "null")])
+def test_null_between_tags_is_null_only_where_the_schema_has_it(hint, got):
+    @tool
+    def note(text: hint):
+        return [text]
+
+    run = run_script([note], "<tool_call>note<arg_key>text</arg_key><arg_value>null</arg_value></tool_call>", "ok")
+    assert json.loads(results(run)[0]) == [got]
