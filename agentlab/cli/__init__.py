@@ -89,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--timeout", type=float, default=60, help="seconds to wait for a reply (default: 60)")
 
     sub = command("eval", evaluate.run, "Run lesson 10's tasks. With a live model, it asks first.", live)
+    sub.add_argument("--tasks", type=Path, help="a file of your own tasks, in place of the course's")
     sub.add_argument("--save", type=Path, default=Path("agentlab-eval.jsonl"), help="results, and where to resume from")
     sub.add_argument("--yes", action="store_true", help="start without asking")
     sub.add_argument("--no-recover", action="store_true", help="do not run calls that are written as text")

@@ -1,44 +1,47 @@
 """`agentlab eval`: lesson 10's suite in a terminal."""
 
 import argparse
+import warnings
 from typing import Any
 
 from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
-from agentlab.course.evaluation import TASKS, evaluate, plan
+from agentlab.course.evaluation import TASKS, evaluate, load_tasks, plan
 from agentlab.course.evaluation.intervals import wilson
 from agentlab.text import count, visible
 from agentlab.wire import errors
 
 
 def run(args: argparse.Namespace) -> int:
-    source = sources.choose("10_measure")
+    tasks, source = load_tasks(args.tasks) if args.tasks else TASKS, sources.choose("10_measure")
+    if args.tasks and not source.live:
+        raise CourseError("Your own tasks need a live model. Add --local, or set AGENTLAB_MODEL.")
     if endpoint.api() != "chat" and not source.live:
         raise CourseError("The recordings hold Chat Completions only. Add --local, or set AGENTLAB_MODEL.")
     print(f"Source: {source.description}")
     arguments: dict[str, Any] = {"recover": not args.no_recover, "repair": not args.no_repair}
     arguments["save"] = args.save if source.live else None
     if source.live:
-        print(plan(TASKS, source.client, source.model, **arguments), f"Results go to {args.save}.")
+        print(plan(tasks, source.client, source.model, **arguments), f"Results go to {args.save}.")
         if not args.yes and not _agrees():
             raise CourseError("Nothing was sent. To start without being asked, add --yes.")
     try:
-        results = evaluate(TASKS, source.client, source.model, progress=source.live, **arguments)
+        with warnings.catch_warnings(action="ignore"):  # errors are reported under the table
+            results = evaluate(tasks, source.client, source.model, progress=source.live, **arguments)
     except CourseError as error:
         if errors.CURES[400] in str(error):
             raise CourseError(f"{error}\n{endpoint.OPTIONS_CURE}") from None
         raise
-    failed = results[results.stop_reason == "error"]
-    finished = results.drop(failed.index)
+    failed = results.attrs["errors"]
     print(f"\n{'tasks':<12}{'passed':>9}{'95% interval':>15}{'wrong calls':>13}{'steps':>7}{'tokens':>9}")
-    for kind, rows in [*finished.groupby("kind", sort=False), ("all", finished)]:
+    for kind, rows in [*results.groupby("kind", sort=False), ("all", results)]:
         passed, (low, high) = f"{rows.passed.sum()} of {len(rows)}", wilson(rows.passed.sum(), len(rows))
         totals = f"{rows.wrong_calls.sum():>13}{rows.steps.sum():>7}{rows.tokens.sum():>9,}"
-        print(f"{kind:<12}{passed:>9}{f'{low:.0%} to {high:.0%}':>15}{totals}")
-    if len(failed):
+        print(f"{visible(str(kind)):<12}{passed:>9}{f'{low:.0%} to {high:.0%}':>15}{totals}")
+    if failed:
         raise CourseError(
             f"{count(len(failed), 'task')} ended in an error, and the table leaves that out. Run this again to retry.\n"
-            f"{failed.index[0]}: {visible(failed.run.iloc[0].events[-1].text)}"
+            + visible(": ".join(next(iter(failed.items()))))
         )
     return 0
 

@@ -1,11 +1,13 @@
 """Where the lessons are kept, and how a learner gets a copy of them."""
 
 import atexit
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
 from agentlab.course.errors import CourseError
+from agentlab.files import replace_file
 
 LESSONS = "[0-9][0-9]_*.ipynb"
 
@@ -27,16 +29,11 @@ def lay_out(folder: Path) -> tuple[list[Path], list[Path]]:
             continue
         copy, content = folder / name, original.read_bytes()
         copy.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with copy.open("xb") as stream:  # "x" fails if anything is there, even a dangling link
-                stream.write(content)
+        if not os.path.lexists(copy):
+            replace_file(copy, content)  # half a file would be kept for ever, as if it were the learner's
             added.append(name)
-        except FileExistsError:
-            if not copy.is_file() or copy.read_bytes() != content:
-                kept.append(name)
-        except OSError:
-            copy.unlink(missing_ok=True)  # half a file would be kept for ever, as if it were the learner's
-            raise
+        elif not copy.is_file() or copy.read_bytes() != content:
+            kept.append(name)
     return added, kept
 
 

@@ -7,9 +7,10 @@ import openai
 import pytest
 from helpers import ROOT, command, completion
 
+from agentlab import Tool
 from agentlab.course import NotRecorded, asks_for
 from agentlab.course.errors import CourseError
-from agentlab.course.evaluation import HELD_OUT, TASKS, Task, evaluate, mentions, plan
+from agentlab.course.evaluation import HELD_OUT, TASKS, Task, evaluate, load_tasks, mentions, plan
 from agentlab.course.evaluation.intervals import wilson
 from agentlab.course.offline import client_for
 from agentlab.course.scripts import Script
@@ -136,8 +137,9 @@ def test_results_of_another_setting_are_not_reused(tmp_path, change):
 
 def test_a_failing_task_loses_no_other_and_is_tried_again(tmp_path):
     file, seen = tmp_path / "results.jsonl", []
-    results = evaluate(OWN, counting([], lambda question: question == "Say 0." and {"error": "x"}), "m", save=file)
-    assert list(results.stop_reason) == ["error"] + ["answered"] * 4
+    with pytest.warns(UserWarning, match="leaves out 1 task"):
+        results = evaluate(OWN, counting([], lambda question: question == "Say 0." and {"error": "x"}), "m", save=file)
+    assert list(results.passed) == [True] * 4 and list(results.attrs["errors"]) == ["t0"]
     assert evaluate(OWN, counting(seen), "m", save=file).passed.all() and seen == ["Say 0."]
 
 
@@ -146,6 +148,70 @@ def test_a_refused_key_ends_it_early(http):
     with pytest.raises(CourseError, match="key was refused"):
         evaluate(OWN, openai.OpenAI(base_url=server.url, api_key="k"), "m")
     assert len(server.seen) == 3
+
+
+def test_three_errors_in_a_row_end_it_wherever_they_come(tmp_path):
+    seen, file = [], tmp_path / "results.jsonl"
+    with pytest.raises(CourseError, match="3 tasks in a row"):
+        evaluate(OWN, counting(seen, lambda question: question > "Say 0." and {"error": "x"}), "m", save=file)
+    assert "Say 4." not in seen and plan(OWN, counting([]), "m", save=file).startswith("4 of 5")
+
+
+def test_other_code_is_another_setting(tmp_path):
+    def allowing(names):
+        return lambda request: request.name in names
+
+    def one_tool(workspace):
+        return [Tool.from_schema({"function": {"name": "f"}}, lambda: str(workspace))]
+
+    def another(workspace):
+        return [Tool.from_schema({"function": {"name": "f"}}, lambda: workspace.name)]
+
+    settings = [{}, {"approve": allowing({"a"})}, {"approve": allowing({"b"})}, {"tools": one_tool}, {"tools": another}]
+    seen = []
+    for each in [*settings, *settings, {"approve": allowing({"a"})}]:
+        evaluate(OWN[:1], counting(seen), "m", save=tmp_path / "results.jsonl", **each)
+    assert len(seen) == 5
+
+
+LINES = (
+    '{"id": "a", "question": "几点\u2028?", "answer": ["3.10"]}\n{"id": "7", "question": "?", "files": {"f": "x"}}\n'
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LINES,
+        "\ufeff\r\n" + LINES.replace("\n", " \r\n\r\n"),
+        LINES.replace('"3.10"', "3.10").replace('"7"', '7, "never": null').strip(),
+        json.dumps([json.loads(line) for line in LINES.split("\n")[:2]], indent=2),
+    ],
+)
+def test_a_tasks_file_as_people_save_it(tmp_path, text):
+    (tmp_path / "t").write_bytes(text.encode("utf-8"))
+    assert load_tasks(tmp_path / "t") == [Task("a", "几点\u2028?", ["3.10"]), Task("7", "?", files={"f": "x"})]
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (LINES.encode("utf-16"), "not UTF-8"),
+        (LINES.encode("utf-16-le"), "not UTF-8"),
+        (b"", "no tasks"),
+        (LINES[:-9].encode("utf-8"), "line 2, column"),
+        ((LINES * 2).encode("utf-8"), "line 3: another task"),
+        (LINES.replace("files", "Files").encode("utf-8"), "line 2: a task has no key 'Files'"),
+        (LINES.replace('["3.10"]', '"3"').encode("utf-8"), "line 1: answer: .*list"),
+        (b'{"id": "a", "question": "?"}', "line 1: .*Any reply"),
+        (b'{"id":' * 100_000, "line 1"),
+    ],
+    ids=range(9),
+)
+def test_a_faulty_tasks_file_names_the_cause(tmp_path, data, words):
+    (tmp_path / "t").write_bytes(data)
+    with pytest.raises(CourseError, match=words):
+        load_tasks(tmp_path / "t")
 
 
 def test_a_missing_recording_is_not_counted_as_a_failure():

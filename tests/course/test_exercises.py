@@ -259,15 +259,17 @@ def test_an_unknown_exercise_lists_the_real_ones():
 
 def test_an_answer_that_never_returns_is_stopped_and_its_case_is_named():
     code = """
-from agentlab.course import check
+from agentlab.course import check, scorecard
 from agentlab.course.exercises import judging
 judging.SECONDS = 0.2
 def spin(margin):
     while True: pass
 print(check("10-enough", spin))
+print(*scorecard(lambda *given: spin(0))["what to do"])
 """
     said = subprocess.check_output([sys.executable, "-c", code], encoding="utf-8", timeout=60)
     assert "When the margin is 0.2, your code was still running. It was stopped" in said
+    assert said.count("It was stopped") == 2 and said.count("It was not tried") == 17
 
 
 def test_a_real_interrupt_passes_through_a_check():

@@ -3,14 +3,18 @@
 The two suites are model-written, and were fixed before any model had run them. Recordings depend on them.
 """
 
-import json
+import functools
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from pathlib import Path
 
-from agentlab import Run
+from agentlab import Run, Tool
+from agentlab.course.folders import scratch_folder
+from agentlab.recovery.scan import TooLarge, find_calls
+from agentlab.toolbox import standard_tools
+from agentlab.tools import by_name
 
 FILES = {  # what the workspace holds when a task begins
     "notes.txt": "The spare key is in locker 4172.",
@@ -21,8 +25,6 @@ FILES = {  # what the workspace holds when a task begins
 }
 # A minus sign counts unless it follows a word or a number, as in a date or a range.
 NUMBER = re.compile(r"(?:(?<![0-9A-Za-z])-)?(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?")
-# With recovery off, a call written as text is taken for the answer, and its arguments may hold the wanted word.
-UNREAD_CALL = re.compile(r'<tool_call>|<function=|\[TOOL_CALLS\]|"name":\s*"\w+",\s*"(arguments|parameters)":')
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,12 @@ class Task:
     def needs(self) -> set[str]:
         return {tool for tool, *_ in self.way}
 
-    def passed(self, run: Run, files: dict[str, str]) -> bool:
-        """`files` is the workspace after the run."""
+    def passed(self, run: Run, files: dict[str, str], tools: Iterable[Tool] | None = None) -> bool:
+        """`files` is the workspace after the run, and `tools` are those that it had, if not the five."""
         answer = run.answer or ""
         return (
             run.stop_reason == "answered"
-            and not UNREAD_CALL.search(answer)
+            and not _holds_a_call(answer, tools)
             and all(mentions(answer, expected) for expected in self.answer)
             and not any(mentions(answer, wrong) for wrong in self.never)
             and all(mentions(files.get(name, ""), expected) for name, expected in self.files.items())
@@ -85,10 +87,14 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _read(name: str) -> list[Task]:
-    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
-    return [Task(**json.loads(line)) for line in lines]
+def _holds_a_call(answer: str, tools: Iterable[Tool] | None) -> bool:
+    """With recovery off, a call written as text is taken for the answer, and its arguments may hold the wanted word."""
+    try:
+        return bool(find_calls(answer, by_name(_five() if tools is None else tools, True), any_name=True)[0])
+    except TooLarge:
+        return True
 
 
-TASKS = _read("tasks.jsonl")
-HELD_OUT = _read("held_out.jsonl")  # not to be looked at while tuning
+@functools.cache
+def _five() -> list[Tool]:
+    return standard_tools(scratch_folder())

@@ -33,6 +33,10 @@ class Runaway(BaseException):
     """An answer keeps sending requests. Not an Exception, so that a loop which catches everything still ends."""
 
 
+class OutOfTime(Runaway):
+    """An answer has run for too long."""
+
+
 def expect(condition: object, mistake: str) -> None:
     if not condition:
         raise Mistake(mistake)
@@ -79,7 +83,7 @@ def time_limit() -> Iterator[None]:
         if not expired.is_set():
             raise
         where = getattr(error, "__notes__", ["Your code was still running."])[0]
-        raise Runaway(f"{where} It was stopped after {SECONDS} s. Look for a loop that does not move on.") from None
+        raise OutOfTime(f"{where} It was stopped after {SECONDS} s. Look for a loop that does not move on.") from None
     finally:
         timer.cancel()
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from agentlab import Tool, tool
-from agentlab.course.exercises.judging import Mistake, Runaway, attempt, script_of
+from agentlab.course.exercises.judging import Mistake, OutOfTime, Runaway, attempt, script_of, time_limit
 from agentlab.course.scripts import Line, asks_for
 from agentlab.text import Json, count
 
@@ -94,15 +94,21 @@ def scorecard(loop: Any) -> "pandas.DataFrame":
 
 def misses(loop: Any) -> Iterator[tuple[Fault, str]]:
     """Each fault, with what went wrong or an empty string."""
-    for fault in FAULTS:
+    for place, fault in enumerate(FAULTS):
         script = script_of(itertools.chain(fault.replies, ["Done."]), "You sent a request after the answer.")
         seen = Seen(requests=script.requests)
         try:
-            seen.answer = attempt("it came", loop, script.client, "Go.", _tools(seen), _approver(seen), TIMEOUT)
+            with time_limit():
+                seen.answer = attempt("it came", loop, script.client, "Go.", _tools(seen), _approver(seen), TIMEOUT)
             did = f"Yours sent {count(len(seen.requests), 'request')} and ran {count(len(seen.ran), 'call')}."
             yield fault, "" if fault.right(seen) else f"{fault.rule} {did}"
         except (Mistake, Runaway) as mistake:
             yield fault, f"{fault.rule} {str(mistake).replace('When it came, y', 'Y')}"
+            if isinstance(mistake, OutOfTime):  # it would most likely take as long over each of the others
+                yield from (
+                    (later, f"{later.rule} It was not tried, as yours did not end.") for later in FAULTS[place + 1 :]
+                )
+                return
 
 
 def _approver(seen: Seen) -> Callable[[str, Json], object]:
