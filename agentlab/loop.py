@@ -17,6 +17,7 @@ from agentlab.guards.repeats import COPY, WARNING, Copies
 from agentlab.output import RETRIES, Output
 from agentlab.permissions import KEEPS_CHANGING, MOST_PROMPTS, PAUSE, Approver, Denied
 from agentlab.recovery import recover
+from agentlab.recovery.quoting import after_reasoning
 from agentlab.repair import Checked, check, invalid, look_up
 from agentlab.run import Doubt, Run, Step
 from agentlab.text import as_json
@@ -96,7 +97,7 @@ def take_answer(reply: Reply, agent: Setup, run: Run, io: "IO") -> str | None:
         text, cut_off, run.state.doubt = doubt.text, doubt.cut_off, None
         del run.messages[doubt.place + 1 :]
         io.note("recovery", status="shown", text=text)
-    reason = cut_off or ("answered" if text.strip() else "empty")
+    reason = cut_off or ("answered" if after_reasoning(text).strip() else "empty")
     if agent.output and not cut_off:
         try:
             run.output = agent.output.read(text)

@@ -4,6 +4,7 @@ Words alone seldom get JSON from a small model. A server can enforce the schema,
 tool. So that is asked for only once the model has tried to answer, or if it has no tools.
 """
 
+import json
 import re
 from typing import Any
 
@@ -12,7 +13,8 @@ import pydantic
 from agentlab.recovery.quoting import after_reasoning
 from agentlab.text import Json, as_json
 from agentlab.tools.checker import inlined
-from agentlab.tools.schema import WithoutTitles, problems_in
+from agentlab.tools.schema import WithoutTitles, problems_in, refuse_changes
+from agentlab.wire.arguments import number
 from agentlab.wire.messages import text_of
 
 RETRIES = 2
@@ -42,10 +44,15 @@ class Output:
         """The answer as that type, or a ValueError that tells the model what is wrong with it."""
         text = after_reasoning(text).strip()
         fenced = FENCE.fullmatch(text)
+        text = fenced[1] if fenced else text
         try:
-            return self.adapter.validate_json(fenced[1] if fenced else text, extra=extra)
+            value = self.adapter.validate_json(text, extra=extra)
         except pydantic.ValidationError as error:
             raise problems_in(error) from None
+        refuse_changes(
+            json.loads(text, parse_float=number), self.adapter.dump_python(value, by_alias=True, warnings=False)
+        )
+        return value
 
     def fits_exactly(self, text: str) -> bool:
         """Then it is no call written as text, even if it looks like one."""

@@ -61,6 +61,10 @@ def test_a_misfit_goes_back_with_the_reason():
     assert "Invalid JSON" in run.messages[4]["content"] and run.output == OSLO
 
 
+def test_digits_are_no_date():
+    assert run_script([], *['{"day": "86400", "stops": []}'] * 3, output=Trip).stop_reason == "invalid_output"
+
+
 def test_three_misfits_end_the_run():
     run = run_script([look], *["No."] * 9, output=Weather)
     assert (run.stop_reason, run.output, run.steps) == ("invalid_output", None, 3)

@@ -18,6 +18,7 @@ from agentlab import progress as tell_hooks
 from agentlab.drivers.keeper import kept
 from agentlab.guards.cancel import Stop, TimedOut, current_stop
 from agentlab.text import shorten, visible
+from agentlab.tools.results import as_text
 
 MAX_PAGES = 1_000
 
@@ -91,25 +92,32 @@ async def _hold_open(server: StdioServerParameters, log: TextIO, ready: "futures
         await _session(server, log, ready, "legacy")
 
 
-async def _with_object_schemas(message: Any, call_next: Any) -> Any:
-    """The SDK refuses a whole list for one schema that does not say that it is an object's."""
+async def _in_todays_form(message: Any, call_next: Any) -> Any:
+    """The SDK refuses a whole list for one odd schema, and a whole result for one part that it does not know."""
     result = await call_next(message)
     for tool in result.get("tools", ()) if message.method == "tools/list" else ():
         schema = {key: value for key, value in (tool.get("inputSchema") or {}).items() if value is not None}
         tool["inputSchema"] = schema | {"type": "object"}
         tool.pop("outputSchema", None)  # we do not use it
+    if message.method == "tools/call" and result.get("resultType", "complete") == "complete":
+        parts = result.get("content") or ([result["toolResult"]] if "toolResult" in result else [])
+        result["content"] = [part if _is_known(part) else {"type": "text", "text": as_text(part)} for part in parts]
     return result
+
+
+def _is_known(part: Any) -> bool:
+    return isinstance(part, dict) and part.get("type") in ("text", "image", "audio", "resource", "resource_link")
 
 
 async def _session(server: StdioServerParameters, log: TextIO, ready: "futures.Future[Any]", mode: str) -> None:
     # A result that does not fit the server's own schema is still the result of work that has been done.
-    options: dict[str, Any] = {"mode": mode, "middleware": [_with_object_schemas], "validate_tool_results": False}
+    options: dict[str, Any] = {"mode": mode, "middleware": [_in_todays_form], "validate_tool_results": False}
     async with Client(stdio_client(server, log), **options) as client:
         tools, cursor = [], None
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
             tools += page.tools
-            if (cursor := page.next_cursor) is None:
+            if not (cursor := page.next_cursor):
                 ready.set_result((client, tools))
                 await anyio.sleep_forever()
         raise ServerError(f"its list of tools goes on past {MAX_PAGES:,} pages")

@@ -10,13 +10,14 @@ from agentlab.recovery.batches import Batch
 
 NEARBY = 400  # characters before a call in which a veto is looked for
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z\W])|[。！？\n]")
-IN_A_SENTENCE = re.compile(r"\w $")
+IN_A_SENTENCE = re.compile(r"\w \Z|(?<!\S)> ?\Z")  # or in a blockquote that is inside a list
 VETO = re.compile(
     "|".join(
         [
             # It is an example,
-            r"\b(?:example|sample)s?\b(?![./_-]\w| file)|\be\.g\b|for instance|like (?:this|so)|looks? like|format\b",
-            r"\b(?:would|could|might)\b|\byou (?:can|may|should)\b|exempl|ejemplo|esempio|beispiel|пример|例|예시|格式",
+            r"\b(?:example|sample)s?\b(?![./_-]\w| file)|\be\.g\b|for instance|like (?:this|so)",
+            r"looks? like|format\b|syntax|hypothe|\b(?:would|could|might)\b|\byou (?:can|may|should)\b",
+            r"exempl|ejemplo|esempio|beispiel|пример|例|예시|格式",
             # it is refused,
             r"(?:\bnot|n['’]t|\bnever|\bcannot)(?: \w+){0,2} (?:run|execut|call|send|do|follow)|refus|declin|ignor",
             r"\b(?:nicht|pas|não|non|не)\b|\bno (?:\w+ ){0,2}ejecut|[不别別勿].{0,4}(?:[执執运運]行|调用)",
@@ -43,11 +44,11 @@ def meant(batches: list[Batch], after: str, was_read: Callable[[list[Batch]], bo
     if after or not marked or batches[-len(marked) :] != marked or any(batch.before for batch in marked[1:]):
         return []
     lead_in = marked[0].before
-    if IN_A_SENTENCE.search(lead_in[-2:]) or vetoes(lead_in):
+    if IN_A_SENTENCE.search(lead_in[-4:]) or vetoes(lead_in):
         return []
     return [] if any(batch.unclear for batch in marked) or was_read(marked) else marked
 
 
 def vetoes(lead_in: str) -> bool:
     sentences = [sentence for sentence in SENTENCE_END.split(lead_in[-NEARBY:]) if sentence.strip()]
-    return any(VETO.search(sentence) for sentence in sentences[-1:])
+    return any(VETO.search(sentence) for sentence in sentences[-2:])

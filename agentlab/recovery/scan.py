@@ -30,6 +30,7 @@ KINDS = {
 _ANY_KIND = "|".join(f"(?P<{kind}>{any_of(*parts).pattern})" for kind, parts in KINDS.items())
 MARKS = re.compile(f"(?={formats.BEGINNINGS})(?:{_ANY_KIND})", re.I | re.M)
 NO_PROSE = re.compile(rf"(?:[\s;,]|{formats.TOKENS})*+", re.I)
+IN_A_SENTENCE = re.compile(r"[\w.-]++\([\w, ]*+\):? \w")  # as in "read_file(path) reads a file"
 LINE_ENDS = re.compile(r"[ \t;]*+(?:\Z|[\r\n<\]>`])")
 
 
@@ -103,6 +104,8 @@ class _Scan:
         end = quoting.end_of_fence(self.text, start, at)
         if language in formats.DATA_FENCES | formats.CALL_FENCES and not kind and self.done <= start:
             self.look_for_a_shape(inside, end)
+        elif language in self.reader.tools:
+            self.batches.append(Batch(start, unclear=True))
         return end
 
     def calls(self, start: int, at: int, marked: bool, fenced: bool = False) -> int:
@@ -110,7 +113,9 @@ class _Scan:
         batch = self.reader.batch(at, marked)
         batch.start, batch.fenced = start, fenced
         is_python = not marked and PYTHON.match(self.text, at)
-        if is_python and not batch.damage and not LINE_ENDS.match(self.text, batch.end):
+        if is_python and (
+            IN_A_SENTENCE.match(self.text, at) if batch.damage else not LINE_ENDS.match(self.text, batch.end)
+        ):
             return batch.end  # the subject of a sentence, a link, or source code
         named = (marked or batch.unknown) if self.any_name else (marked and batch.unknown)
         if not (batch.calls or batch.damage or batch.unclear or named):  # it is data, or a marker that is mentioned

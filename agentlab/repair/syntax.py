@@ -14,7 +14,9 @@ MAX_REPEATS = MAX_BARE = 1_000
 WRAPPERS = {"arguments", "args", "parameters", "params", "input", "kwargs", "properties", "function"}
 FENCE = re.compile(r"```(?:\w*[ \t]*\r?\n|json)?(.*?)(?:```)?", re.S)
 # Words alone may be a remark, in any language. A path, an address or a formula is not.
-VALUE = re.compile(r"[^\s=]*\w\.[A-Za-z]\w{0,4}|[\w.~-]{2,}(?:[/\\][\w.-]+)+|(?:[\d\s.+*/^%()-]|[a-z]++\d*+\()++")
+VALUE = re.compile(
+    r"[^\s=]*\w\.[A-Za-z]\w{0,4}|(?a:[\w.~-]{4,}(?:[/\\][\w.-]+)+)|(?=.*\d)(?:[\d\s.+*/^%()-]|[a-z]++\d*+\()++"
+)
 BETWEEN_REPEATS = re.compile(r"(?:[\s,}]|<\|\w{1,30}\|>|</tool_call>)*+")
 
 

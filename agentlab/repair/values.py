@@ -30,6 +30,10 @@ def has_whole_float(value: Any) -> bool:
     return isinstance(value, float) and value.is_integer()
 
 
+def _holds_an_object(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and any(map(_holds_an_object, value)))
+
+
 class Reshaper:
     def __init__(self, tool: Tool, repairs: list[Repair]) -> None:
         self.checker, self.repairs, self.visits = tool.checker, repairs, 0
@@ -41,7 +45,7 @@ class Reshaper:
         if not isinstance(schema, dict) or self.visits > MAX_VISITS or hops > 20:
             return value
         # A pydantic model's schema allows the keys that it would drop, so what is valid there may still need mending.
-        valid = self.checker.accepts(value, schema) and not (self.closed and isinstance(value, dict | list))
+        valid = not (self.closed and _holds_an_object(value)) and self.checker.accepts(value, schema)
         if valid and not has_whole_float(value):
             return value
         for part in [*referred_to(self.checker.schema, schema), *schema.get("allOf", ())]:
@@ -94,7 +98,7 @@ class Reshaper:
         strays = [key for key in value if key not in properties]
         numeric = [name for name in properties if strays and NUMERIC.search(as_json(properties[name]))]
         for key in strays[:100]:
-            name = names.parameter_named(key, properties, numeric)
+            name = names.parameter_named(key, properties, properties if str(value[key]).isdecimal() else numeric)
             if not name or names.lists_several(key, name, value[key]):
                 continue
             # Where other keys are allowed, a stray one may be just what it says, unless its parameter is needed.

@@ -14,8 +14,16 @@ NOISE = 1e-15  # a float's error, relative to its size
 Number = Fraction | float
 
 
+class Unsure(Exception):
+    """A float does not hold enough digits to say."""
+
+
 def exact(value: Number) -> Fraction:
     """A float is sure of 15 digits. Without the rest, log(1000, 10) is 3 and not a hair under."""
+    if isinstance(value, float) and abs(value) >= 1e7:  # too few of them are left to tell a hair under from noise
+        if not value.is_integer() and abs(value - round(value)) > abs(value) * NOISE * 10:
+            return Fraction(value)
+        raise Unsure
     return Fraction(f"{value:.15g}") if isinstance(value, float) else value
 
 
@@ -27,7 +35,11 @@ def whole(value: Number) -> int:
 
 def _sum(one: Number, other: Number) -> Number:
     total = one + other
-    return 0.0 if isinstance(total, float) and abs(total) < math.fabs(one) * NOISE else total
+    if not isinstance(total, float) or not abs(total) < math.fabs(one) * NOISE:
+        return total
+    if math.fabs(one) >= 1e3:  # what is lost in the noise may be large enough to matter
+        raise Unsure
+    return 0.0
 
 
 def _power(base: Number, exponent: Number) -> Any:
@@ -36,7 +48,10 @@ def _power(base: Number, exponent: Number) -> Any:
         size = max(abs(base.numerator), base.denominator)
         if size == 1 or abs(exponent) * Fraction(math.log10(size)) <= MAX_DIGITS:
             return base**exponent
-    value = float(base) ** float(exponent)
+    if isinstance(base, Fraction) and abs(base - 1) < 0.5:  # as a float, 1 + 1e-18 is 1
+        value: Any = math.exp(math.log1p(base - 1) * exponent)
+    else:
+        value = float(base) ** float(exponent)
     if base and not value:
         raise ValueError(TOO_SMALL)
     return value
@@ -67,8 +82,22 @@ def _wave(function: Callable[[float], float]) -> Callable[[Number], float]:
     return at
 
 
-def _logarithm(function: Callable[..., float]) -> Callable[..., float]:
-    return lambda *values: function(*(int(each) if each == int(each) else each for each in values))  # of any size
+def _log(value: Number, base: Number = math.e) -> float:
+    def natural(each: Number) -> float:
+        if isinstance(each, Fraction) and abs(each - 1) < 0.5:
+            return math.log1p(each - 1)
+        return math.log(int(each) if each == int(each) else each)  # a whole number may be of any size
+
+    return natural(value) / natural(base)
+
+
+def _sqrt(value: Number) -> Number:
+    """Exact where it can be."""
+    if isinstance(value, float):
+        return math.sqrt(value)
+    scale = value.denominator * 10**40
+    root = Fraction(math.isqrt(value.numerator * value.denominator * 10**80), scale)
+    return root if root * root == value else float(root)
 
 
 OPERATORS: dict[type, Callable[..., Any]] = {
@@ -84,8 +113,11 @@ OPERATORS: dict[type, Callable[..., Any]] = {
 }
 _sin, _cos = _wave(math.sin), _wave(math.cos)
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(math, name) for name in ("sqrt", "cbrt", "exp")},
-    **{name: _logarithm(getattr(math, name)) for name in ("log", "log2", "log10")},
+    **{name: getattr(math, name) for name in ("cbrt", "exp")},
+    "sqrt": _sqrt,
+    "log": _log,
+    "log2": lambda value: _log(value, Fraction(2)),
+    "log10": lambda value: _log(value, Fraction(10)),
     "sin": _sin,
     "cos": _cos,
     "tan": lambda angle: _sin(angle) / _cos(angle),
@@ -97,7 +129,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "min": min,
     "max": max,
-    "ln": _logarithm(math.log),
+    "ln": lambda value: _log(value),
     "pow": _power,
     "round": _round,
     "factorial": _factorial,

@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from agentlab.toolbox.arithmetic import CONSTANTS, FUNCTIONS, MAX_DIGITS, OPERATORS, TOO_SMALL, Number
+from agentlab.toolbox.arithmetic import CONSTANTS, FUNCTIONS, MAX_DIGITS, OPERATORS, TOO_SMALL, Number, Unsure
 
 MAX_CHARACTERS = 2_000
 MAX_DEPTH = 50
@@ -32,12 +32,14 @@ def calculate(expression: str) -> str:
     # Python could read both of these, but not as they were meant.
     if re.search(r"\S%[ +-]|% ?\+", source):
         raise ValueError("% means a remainder, as in 7 % 2. Write a percentage as a fraction, such as 15 / 100.")
-    if THOUSANDS.search(source) and (", " in source or _reads_with_thousands(source)):
+    if THOUSANDS.search(source) and (", " in source or re.search(r"\d,0\d\d", source) or _reads_with_thousands(source)):
         raise ValueError(COMMA)
     try:
         return _written(_evaluate(_parse(source), depth=0))
     except OverflowError:
         raise ValueError(TOO_BIG) from None
+    except Unsure:
+        raise ValueError("The result needs more than the 15 digits that this calculator is sure of.") from None
     except ZeroDivisionError:
         raise ZeroDivisionError("The expression divides by zero.") from None
 
@@ -45,7 +47,7 @@ def calculate(expression: str) -> str:
 def _reads_with_thousands(source: str) -> bool:
     """round(1,250) does. max(100,200) does not, since max needs two numbers."""
     for comma in list(THOUSANDS.finditer(source))[:20]:
-        with contextlib.suppress(ValueError, ArithmeticError):
+        with contextlib.suppress(ValueError, ArithmeticError, Unsure):
             _evaluate(_parse(source[: comma.start()] + source[comma.end() :]), depth=0)
             return True
     return False

@@ -147,7 +147,8 @@ def inlined(schema: Json) -> Json:
             return part
         target = _each_part(target, functools.partial(expand, inside=(*inside, part["$ref"])))
         beside = {key: value for key, value in part.items() if key != "$ref"}
-        clash = beside.keys() & target.keys() - {"description", "title", *HOLD_DATA - {"const", "enum"}}
+        shared = beside.keys() & target.keys() - {"description", "title", *HOLD_DATA - {"const", "enum"}}
+        clash = any(beside[key] != target[key] for key in shared)
         return {"allOf": [target, beside]} if clash else target | beside
 
     definitions = {key: schema[key] for key in ("$defs", "definitions") if key in schema}

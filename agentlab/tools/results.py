@@ -1,12 +1,11 @@
 """Turn whatever a tool function returned into the text that the model will read, with nothing lost on the way."""
 
-import contextlib
 import dataclasses
 import functools
 import inspect
 import re
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, ItemsView, Iterator, KeysView, Mapping, ValuesView
 from typing import Any
 
 import pydantic_core
@@ -49,9 +48,12 @@ def drained(value: Any) -> Any:
     if not isinstance(value, Iterator):
         return value
     items: list[Any] = []
-    with contextlib.closing(value) if inspect.isgenerator(value) else contextlib.nullcontext():
+    try:
         for item in value:
             _take(item, items)
+    finally:
+        if inspect.isgenerator(value):
+            value.close()
     return items
 
 
@@ -97,8 +99,8 @@ def _plain(value: Any) -> Any:
         raise TypeError(f"the result holds a {type(value).__name__} that was never awaited, so its work is not done")
     if isinstance(value, Mapping):
         return {key if _plain(key) is not None else None: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | set | frozenset | deque | Iterator):
-        return [_plain(item) for item in drained(value)]
+    if isinstance(value, list | tuple | set | frozenset | deque | Iterator | KeysView | ValuesView | ItemsView | range):
+        return [_plain(item) for item in drained(iter(value))]
     if (
         dataclasses.is_dataclass(value)
         and not hasattr(value, "__pydantic_serializer__")
@@ -110,7 +112,9 @@ def _plain(value: Any) -> Any:
 
 def _unknown(value: Any) -> Any:
     """What pydantic cannot write. A dict by labels would merge those that are repeated."""
-    if not all(getattr(axis, "is_unique", True) for axis in getattr(value, "axes", ())):  # pandas
+    if not all(
+        len(set(map(str, axis))) == len(axis) for axis in (value.axes if hasattr(value, "iloc") else ())
+    ):  # pandas
         labels = dict(zip(("index", "columns"), value.axes, strict=False))
         return _plain({**labels, "data": value.astype(object).to_numpy()})
     if getattr(getattr(value, "dtype", None), "kind", "") in ("m", "M") and not hasattr(value, "axes"):

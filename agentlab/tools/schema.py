@@ -4,7 +4,8 @@ import datetime
 import inspect
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Container, Iterator
 from decimal import Decimal
 from typing import Annotated, Any, get_args, get_origin
 
@@ -53,6 +54,12 @@ def _field(parameter: inspect.Parameter, function: Callable[..., Any], note: str
     return Annotated[hint, field, *extras], ... if parameter.default is parameter.empty else parameter.default
 
 
+def refuse_changes(given: Any, got: Any, unknown: Container[object] = ()) -> None:
+    """Raise ValueError if validation has changed a value, or dropped one of these keys."""
+    if problems := [(path, what) for path, what in _changes(given, got, ()) if what != UNKNOWN or path[-1] in unknown]:
+        raise invalid(problems)
+
+
 def _validated(model: type[pydantic.BaseModel], arguments: Json) -> pydantic.BaseModel:
     """The function must get what the model wrote, which is also what a person has approved."""
     text, unknown = json.dumps(arguments), []
@@ -64,19 +71,24 @@ def _validated(model: type[pydantic.BaseModel], arguments: Json) -> pydantic.Bas
             valid = model.model_validate_json(text, strict=True)
     except pydantic.ValidationError as error:
         raise problems_in(error) from None
-    changes = _changes(arguments, valid.model_dump(by_alias=True, warnings=False), ())
-    if problems := [(path, what) for path, what in changes if what != UNKNOWN or path[-1] in unknown]:
-        raise invalid(problems)
+    refuse_changes(arguments, valid.model_dump(by_alias=True, warnings=False), unknown)
     return valid
 
 
 def _changes(given: Any, got: Any, path: Path) -> Iterator[tuple[Path, str]]:
-    if isinstance(given, dict) and isinstance(got, dict):
+    if isinstance(given, dict) and isinstance(got, dict) and not all(isinstance(key, str) for key in got):
+        if len(got) < len(given):
+            yield path, "Two of its keys mean the same"
+        for key, kept in zip(given, got, strict=False):
+            yield from [*_changes(key, kept, (*path, key)), *_changes(given[key], got[kept], (*path, key))]
+    elif isinstance(given, dict) and isinstance(got, dict):
         for key, item in given.items():
             yield from _changes(item, got[key], (*path, key)) if key in got else [((*path, key), UNKNOWN)]
-    elif isinstance(given, list) and isinstance(got, list | tuple):
+    elif isinstance(given, list) and isinstance(got, list | tuple | deque):
         for place, (item, kept) in enumerate(zip(given, got, strict=False)):
             yield from _changes(item, kept, (*path, place))
+    elif isinstance(given, bool) and not isinstance(got, bool) and isinstance(got, int):
+        yield path, "It is a number, not true or false"
     elif isinstance(got, datetime.date) and DIGITS.fullmatch(str(given)):  # pydantic takes them for seconds since 1970
         yield path, "Write a date as 2027-01-31, and a time with it as 2027-01-31T09:00"
     elif isinstance(got, float) and isinstance(given, int) and got != given:

@@ -20,12 +20,14 @@ HEADING = re.compile(
     r"[:：*]*[ \t]*\n(?![ \t]*---)",
     re.I | re.M,
 )
+REMARK = re.compile(r"(?:Notes?|Warnings?|Important|Caution):|\w[^:：\n]*[.。!]$", re.M)
 ENTRY = r"^[ \t]*(?:[-*] +)?[`*]*({names})[`*]*(?: ?[(（][^\n]*?[)）])?[ \t]*(?:[:：]|--?)[ \t]*"
 
 
 def read_docstring(function: Callable[..., Any], names: list[str]) -> tuple[str, dict[str, str]]:
     """The description, and what is said of each parameter."""
     text = inspect.getdoc(function) or ""
+    text = re.sub(r"(?m)^(:param )[^:\n]+ (\w+:)", r"\1\2", text)  # the parser takes no type that holds a space
     styles = [google.parse, *(lambda text, s=s: docstring_parser.parse(text, s) for s in docstring_parser.Style)]
     readings = []
     for variant in (text, _as_google(text, names)):
@@ -37,7 +39,12 @@ def read_docstring(function: Callable[..., Any], names: list[str]) -> tuple[str,
             notes = {name.strip(): each.description or "" for each in doc.params for name in each.arg_name.split(",")}
             notes = {name: note for name, note in notes.items() if name in names and note}
             readings.append((len(notes), len(doc.meta), (doc.description or "").strip(), notes))
-    return max(readings, key=lambda reading: reading[:2])[2:]
+    *_, description, notes = max(readings, key=lambda reading: reading[:2])
+    # The parsers drop a paragraph that follows the parameters, which is often a warning that the model needs.
+    remarks = [
+        each for each in re.split(r"\n\s*\n", text) if REMARK.match(each) and each.split("\n")[0] not in description
+    ]
+    return "\n\n".join([description, *remarks]).strip(), notes
 
 
 def _as_google(text: str, names: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from decimal import Decimal
 from typing import Any
@@ -18,8 +19,10 @@ class Rounded(float):
 
 def number(text: str) -> float:
     value = float(text)
-    exact = len(text) < 16 or not math.isfinite(value) or (value and Decimal(text) == Decimal(repr(value)))
-    return value if exact or not text.strip("-0.") else Rounded(value)
+    exact = not math.isfinite(value) or (
+        Decimal(text) == Decimal(repr(value)) if value else not re.match(r"[-0.]*[1-9]", text)
+    )
+    return value if exact else Rounded(value)
 
 
 def decode(text: str) -> dict[str, Any]:

@@ -21,7 +21,7 @@ AMID_PROSE = """
     h_fenced_json-closer-missing h_fenced_json-after-data-fence h_hermes-prose-between-last-unclosed h_glm-prose-between
     h_qwen3_coder-synonym-and-enum h_llama_function_tag-two-with-prose h_pythonic-lead-in-spaces
     h_mistral_old-prose-around h_deepseek_v3-pretty-prose-after h_gemma_tool_code-two-fences
-    h_invoke_xml-single-quoted-attributes
+    h_invoke_xml-single-quoted-attributes h_hermes-quoted-then-real
 """.split()  # meant, but nothing in their structure says so  # noqa: SIM905
 
 

@@ -58,6 +58,10 @@ class Open(pydantic.BaseModel, extra="allow"):
         (float, "9007199254740993", "more digits"),
         (dict[str, list[float]], '{"a": [1, 12345678901234567891]}', "value.a.1"),
         (Decimal, "1.000000000000000001", "as a string"),
+        (Decimal, "1e-400", "as a string"),
+        (dict[datetime.date, int], '{"86400": 1}', "Write a date"),
+        (dict[int, str], '{"1": "a", "01": "b"}', "mean the same"),
+        (Literal[1, 2], "true", "invalid arguments"),
         (int, "9007199254740993.0", "invalid arguments"),
         *[(kind, '{"force": true}', "value.force: ") for kind in (Model, Data, Typed, Model | None)],
         (dict[str, list[Data]], '{"a": [{}, {"force": 1}]}', "value.a.1.force: "),
@@ -93,6 +97,7 @@ def test_what_is_whole_arrives(hint, text, value):
         "Arguments:\na: First.\nb: Second.\n\nReturns:\n    The sum.",
         "Parameters\n----------\na : int\n    First.\n\nOther Parameters\n----------------\nb\n    Second.",
         ":param int a: First.\n:keyword b: Second.\n:returns: The sum.",
+        ":param Dict[str, int] a: First.\n:param int or None b: Second.",
         "@param a: First.\n@param b: Second.",
         "Keyword arguments:\na -- First.\nb -- Second.",
         "## Parameters\n- `a`: First.\n- `b` (int): Second.",
@@ -108,6 +113,14 @@ def test_docstrings_as_people_write_them(summary, listed):
     schema = tool(add).schema["function"]
     assert [each.get("description") for each in schema["parameters"]["properties"].values()] == ["First.", "Second."]
     assert schema["description"] == summary.strip()
+
+
+@pytest.mark.parametrize("after", ["Never call it twice.", "Warning:\n    Never call it twice."])
+def test_what_follows_the_parameters_is_kept(after):
+    def pay(a: int): ...
+
+    pay.__doc__ = f"Pay.\n\nArgs:\n    a: First.\n\n{after}"
+    assert tool(pay).schema["function"]["description"] == f"Pay.\n\n{after}"
 
 
 def test_postponed_and_wrapped_hints():

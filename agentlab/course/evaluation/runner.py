@@ -81,8 +81,11 @@ def evaluate(
         for task in tqdm(list(tasks), unit="task") if progress else tasks:
             key = key_of(task)
             run, files = done.get(key) or _attempt(agent, task, Path(folder))
-            if run.stop_reason == "error":  # that says nothing about the model, so it gets no verdict and is not saved
-                errors[task.id], in_a_row = run.events[-1].text, in_a_row + 1
+            if run.stop_reason in (
+                "error",
+                "unfinished",
+            ):  # that says nothing about the model, so it gets no verdict and is not saved
+                errors[task.id], in_a_row = run.events[-1].text or "The server broke off.", in_a_row + 1
                 if in_a_row == PATIENCE:
                     raise CourseError(f"{PATIENCE} tasks in a row ended in an error. {errors[task.id]}")
                 continue

@@ -12,6 +12,7 @@ from decimal import Decimal
 
 from agentlab import Run, Tool
 from agentlab.course.folders import scratch_folder
+from agentlab.recovery.quoting import after_reasoning
 from agentlab.recovery.scan import TooLarge, find_calls
 from agentlab.toolbox import standard_tools
 from agentlab.tools import by_name
@@ -53,7 +54,7 @@ class Task:
 
     def passed(self, run: Run, files: dict[str, str], tools: Iterable[Tool] | None = None) -> bool:
         """`files` is the workspace after the run, and `tools` are those that it had, if not the five."""
-        answer = run.answer or ""
+        answer = after_reasoning(run.answer or "")
         return (
             run.stop_reason == "answered"
             and not _holds_a_call(answer, tools)
