@@ -20,7 +20,7 @@ from agentlab.guards.threads import setting, traced
 from agentlab.hooks import Hook, as_hook
 from agentlab.loop import Setup, loop
 from agentlab.output import Output
-from agentlab.permissions import Approver, Decision
+from agentlab.permissions import Approver, Decision, InputApprover
 from agentlab.run import AgentError, Run, State
 from agentlab.text import Json, count
 from agentlab.tools import Tool, by_name
@@ -65,6 +65,8 @@ class Agent:
         offered = by_name(tools, may_be_empty=output is not None)
         if approve is not None and not callable(approve):
             raise TypeError("approve must be a function that takes a request and returns True or False")
+        if InputApprover in getattr(approve, "__mro__", ()):
+            raise TypeError("approve needs an approver, not its class: add brackets, as in WidgetApprover()")
         if not isinstance(hooks, Iterable):
             raise TypeError("hooks must be a list: write hooks=[your_hook]")
         if taken := {"model", "messages", "input", "tools", "stream"} & set(extra_body or ()):

@@ -69,11 +69,13 @@ class CallRecord:
     state: str = "pending"  # then waiting, running, and one of done, failed, denied, timed_out and cancelled
     started: float | None = None
     ended: float | None = None
+    asked: float | None = None  # since when a person has been asked about a call that this tool makes
+    waited: float = 0.0  # for such answers, in all
 
     @property
     def seconds(self) -> float | None:
         """How long the tool ran, if it did."""
-        return None if self.started is None or self.ended is None else self.ended - self.started
+        return None if self.started is None or self.ended is None else self.ended - self.started - self.waited
 
 
 CallRecords = dict[tuple[int, str], CallRecord]  # by step and id, since a server may use an id again in a later step
@@ -90,9 +92,10 @@ def follow_calls(events: Iterable[Event], records: CallRecords) -> CallRecords:
             continue
         match event.kind:
             case "prompt":
-                call.state = "waiting"
+                call.state, call.asked = "waiting", None if call.started is None else event.seconds
             case "approval" if event.status != "paused":
                 call.state = "pending" if call.started is None else "running"
+                call.waited, call.asked = call.waited + event.seconds - (call.asked or event.seconds), None
             case "start":
                 call.tool, call.state, call.started = event.tool, "running", event.seconds
             case "result":

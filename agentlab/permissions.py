@@ -11,6 +11,7 @@ from agentlab.text import Json, visible
 
 Permission = Literal["auto", "confirm", "confirm_always"]
 ALLOW, ALWAYS, DENY = "Allow", "Always allow", "Deny"
+NOBODY_ANSWERED = "nobody answered"
 MOST_PROMPTS, KEEPS_CHANGING = 3, "what this call would change kept changing while the user was asked"
 
 
@@ -84,7 +85,7 @@ class InputApprover:
         if choice == ALWAYS:
             self._always.add(request.name)
             return Decision(True, "always")
-        return Decision(choice == ALLOW, "" if choice in (ALLOW, DENY) else choice)
+        return Decision(choice == ALLOW, "" if choice in (ALLOW, DENY) else choice, choice.startswith(NOBODY_ANSWERED))
 
     def _choose(self, request: ApprovalRequest, choices: list[str]) -> str:
         """One of the choices, or else why there is no answer."""

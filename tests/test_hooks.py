@@ -103,7 +103,7 @@ def test_a_call_goes_through_its_states_on_screen():
         shown.append(status.as_html(event.seconds))
 
     run_with(draw)
-    words = [">pending<", "waiting for approval", ">running<", '<progress value="0.5"', ">done<", "Stopped: answered"]
+    words = [">pending<", "waiting for approval", ">running<", '<progress value="0.5"', ">done<", "Answered"]
     firsts = [next(place for place, page in enumerate(shown) if word in page) for word in words]
     assert firsts == sorted(set(firsts))
 

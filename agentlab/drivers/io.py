@@ -172,19 +172,21 @@ class IO:
         scope = Scope(ask, tell, self.spend, call_from_a_tool, self.agent.limits.max_depth, path)
         work = to_the_end(functools.partial(tool.function, **checked.values), as_text)
         try:
-            with self._slow_alert(call):
+            with self._slow_alert(call, stop):
                 return await run_function(self.driver, tool, work, scope.enter(tool.link(checked.values)), stop)
         except Exception as error:
             (failed := Job()).set_exception(error)
             return failed
 
     @contextlib.contextmanager
-    def _slow_alert(self, call: ToolCall) -> Iterator[None]:
+    def _slow_alert(self, call: ToolCall, stop: Stop) -> Iterator[None]:
         """The tool may be holding this thread, so the alert comes from another."""
         seconds, finished = self.agent.limits.slow_after or 0, threading.Event()
 
         def watch() -> None:
-            finished.wait(min(seconds, threading.TIMEOUT_MAX))
+            for pause in stop.working_time(seconds, tick=0.1):
+                if finished.wait(pause):
+                    return
             with self.hooks.lock:
                 if not finished.is_set():
                     self.note("slow", call, text=f"still running after {seconds:g} s")

@@ -70,15 +70,19 @@ class Stop:
         finally:
             self._prompts.pop()
 
-    def ticks(self, timeout: float | None = None, tick: float = TICK) -> Iterator[float]:
-        """For how long to wait before looking again, over and over, until it raises Stopped or TimedOut."""
-        left = timeout or math.inf
+    def working_time(self, left: float, tick: float) -> Iterator[float]:
+        """Pauses that add up to this many seconds, not counting those at a prompt."""
         while left > 0:
             began = time.monotonic()
             yield min(tick, left)
-            self.check()
             if not self._prompts:
                 left -= time.monotonic() - began
+
+    def ticks(self, timeout: float | None = None, tick: float = TICK) -> Iterator[float]:
+        """For how long to wait before looking again, over and over, until it raises Stopped or TimedOut."""
+        for pause in self.working_time(timeout or math.inf, tick):
+            yield pause
+            self.check()
         self.request("timed_out")
         raise TimedOut
 

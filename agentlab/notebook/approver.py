@@ -1,17 +1,30 @@
 """Ask a person about a call, with buttons."""
 
 import itertools
+import threading
+from typing import Any
 
 from agentlab import trace
 from agentlab.guards.cancel import cancelled
 from agentlab.guards.limits import require_positive
 from agentlab.notebook import clicks
-from agentlab.permissions import ALLOW, ALWAYS, DENY, ApprovalRequest, InputApprover, argument_lines, preview_lines
+from agentlab.permissions import (
+    ALLOW,
+    ALWAYS,
+    DENY,
+    NOBODY_ANSWERED,
+    ApprovalRequest,
+    InputApprover,
+    argument_lines,
+    preview_lines,
+)
 
 BUTTON_STYLES = {ALLOW: "success", ALWAYS: "", DENY: "danger"}
 OUTCOMES = {ALLOW: "Allowed.", ALWAYS: "Allowed, now and from now on.", DENY: "Denied."}
 DIFF_TONES = {"+": "good", "-": "bad"}
+DRAWN = 0.5  # seconds after which the page has drawn a prompt
 SCROLLING = "max-height:18em;overflow-y:auto"
+_boxes: list[Any] = []  # the prompt that is on the page as a widget, if one is. After a reload, later ones go in it.
 
 
 class WidgetApprover(InputApprover):
@@ -32,16 +45,27 @@ class WidgetApprover(InputApprover):
 
         # New buttons for every question, so that a late click can never answer the next one.
         buttons = [ipywidgets.Button(description=choice, button_style=BUTTON_STYLES[choice]) for choice in choices]
-        outcome = ipywidgets.Label()
-        display(ipywidgets.VBox([ipywidgets.HTML(as_html(request)), ipywidgets.HBox([*buttons, outcome])]))
+        row, shown = ipywidgets.HBox(buttons, tabbable=True), None
+        if _boxes and clicks.page_is_newer_than_cell():
+            _boxes[0].children += (ipywidgets.HTML(as_html(request)), row)
+        else:  # the question and the answer are plain HTML, which a saved notebook can show with no kernel
+            display({"text/html": as_html(request), "text/plain": f"The model wants to run {request.name}"}, raw=True)
+            _boxes[:] = [ipywidgets.VBox([row])]
+            shown = display(_boxes[0], display_id=True)
         choice = "the run was interrupted"
         try:
+            threading.Timer(DRAWN, row.focus).start()  # which brings it into view
             clicked = clicks.wait_for_click(buttons, self._timeout)
-            no_answer = "the run was stopped" if cancelled() else f"there was no answer in {self._timeout:g} s"
+            no_answer = "the run was stopped" if cancelled() else f"{NOBODY_ANSWERED} in {self._timeout:g} s"
             choice = clicked.description if clicked else no_answer
             return choice
         finally:
-            outcome.value = OUTCOMES.get(choice, f"Denied: {choice}.")
+            outcome = OUTCOMES.get(choice, f"Denied: {choice}.")
+            html = trace.verbatim(outcome, "font-weight:600")
+            row.children = [ipywidgets.HTML(html)]
+            if shown and not clicks.page_is_newer_than_cell():
+                shown.update({"text/html": html, "text/plain": outcome}, raw=True)
+                _boxes.clear()
 
 
 def as_html(request: ApprovalRequest) -> str:

@@ -2,8 +2,9 @@
 
 A click reaches the kernel as a message on its shell socket, and queues there behind the running cell, which is waiting
 for that click. So we listen at the socket, take out the clicks on our own buttons, and pass everything else on.
+A page that has been reloaded asks the kernel who it is and which widgets it has, so those are answered here too.
 
-This is the only file that uses private names of ipykernel and pyzmq. tests/test_browser.py tries it in JupyterLab.
+This is the only file that uses private names of ipykernel and pyzmq. The tests try it in JupyterLab.
 """
 
 import contextlib
@@ -12,11 +13,24 @@ import math
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from agentlab.guards.cancel import TICK, cancelled
+from agentlab.guards.cancel import TICK, Stop, cancelled, current_stop
+from agentlab.text import Json
 
-_listeners: dict[str, Callable[[], object]] = {}  # by the id of a button's channel
+
+@dataclass(frozen=True)
+class Listener:
+    on_click: Callable[[], object]
+    request: Json  # the message that started the waiting cell
+    stop: Stop | None
+
+
+_listeners: dict[str, Listener] = {}  # by the id of a button's channel
+_abandoned: set[str] = set()  # requests whose cell has been run again, which has cleared their buttons away
+_pages_opened: list[datetime] = []  # while a cell was waiting, by the browser's clock
 
 
 def kernel() -> Any:
@@ -29,7 +43,13 @@ def someone_is_there() -> bool:
     """Whether a person started this cell. It is false under nbval, nbclient and nbconvert, and outside a notebook."""
     request = kernel().get_parent("shell") if kernel() else {}
     started_by_a_widget = request.get("msg_type") == "comm_msg"
-    return started_by_a_widget or bool(request.get("content", {}).get("allow_stdin"))
+    by_a_person = started_by_a_widget or bool(request.get("content", {}).get("allow_stdin"))
+    return by_a_person and request.get("msg_id") not in _abandoned
+
+
+def page_is_newer_than_cell() -> bool:
+    """A page shows no new output of a cell that was started before it was opened. It does follow the cell's widgets."""
+    return bool(_pages_opened) and kernel().get_parent("shell")["header"]["date"] < _pages_opened[-1]
 
 
 def can_hear_clicks() -> bool:
@@ -52,7 +72,7 @@ def wait_for_click(buttons: Iterable[Any], timeout: float | None = 300) -> Any:
 def listening(button: Any, on_click: Callable[[], object]) -> Iterator[None]:
     """`on_click` runs on the kernel's own thread, so it should only set a flag."""
     channel = button.model_id
-    _listeners[channel] = on_click
+    _listeners[channel] = Listener(on_click, kernel().get_parent("shell") if kernel() else {}, current_stop.get())
     try:
         yield
     finally:
@@ -69,20 +89,52 @@ def _tap_the_socket() -> bool:
         return False
 
     def sort(frames: list[Any]) -> Any:
-        listener = _listeners and _listeners.get(_clicked(frames))
-        return listener() if listener else deliver(frames)
+        with contextlib.suppress(Exception):  # whatever we cannot read is the kernel's to deal with
+            if _listeners and _deal_with(frames, stream):
+                return None
+        return deliver(frames)
 
     stream.io_loop.add_callback(stream.on_recv, sort, copy=False)
     return True
 
 
-def _clicked(frames: list[Any]) -> str:
-    """The channel of the button that this message is a click on, if it is one."""
+def _deal_with(frames: list[Any], stream: Any) -> bool:
+    """Whether this message was one that cannot wait for the running cell."""
     session = kernel().session
-    with contextlib.suppress(Exception):  # whatever we cannot read is the kernel's to deal with
-        # This checks the signature. Without the content, it does not yet count the message as having been received.
-        message = session.deserialize(session.feed_identities(frames, copy=False)[1], content=False, copy=False)
-        content = session.unpack(message["content"]) if message["msg_type"] == "comm_msg" else {}
-        if content["data"]["content"] == {"event": "click"}:
-            return str(content["comm_id"])
-    return ""
+    sender, parts = session.feed_identities(frames, copy=False)
+    # This checks the signature. Without the content, it does not yet count the message as having been received.
+    message = session.deserialize(parts, content=False, copy=False)
+    content, waiting = session.unpack(message["content"]), list(_listeners.values())
+    match message["msg_type"]:
+        case "comm_msg" if content["comm_id"] in _listeners and content["data"].get("content") == {"event": "click"}:
+            _listeners[content["comm_id"]].on_click()
+        case "kernel_info_request":
+            with _handling(message, waiting[0].request):
+                session.send(stream, "kernel_info_reply", {"status": "ok", **kernel().kernel_info}, message, sender)
+        case "comm_open" | "comm_msg" | "comm_close" if _asks_for_widgets(content):
+            _pages_opened.append(message["header"]["date"])
+            with _handling(message, waiting[0].request):
+                kernel().shell_handlers[message["msg_type"]](stream, sender, message | {"content": content})
+        case "execute_request":
+            for listener in waiting:
+                if message["metadata"].get("cellId", "") == listener.request["metadata"].get("cellId"):
+                    _abandoned.add(listener.request["msg_id"])
+                    (listener.stop or Stop()).request("cancelled")
+            return False
+        case _:
+            return False
+    return True
+
+
+def _asks_for_widgets(content: Json) -> bool:
+    channel = kernel().comm_manager.comms.get(content["comm_id"])
+    return "jupyter.widget.control" in (content.get("target_name"), channel and channel.target_name)
+
+
+@contextlib.contextmanager
+def _handling(message: Json, running: Json) -> Iterator[None]:
+    """A page takes a message for handled once the kernel has gone idle over it."""
+    kernel()._publish_status("busy", "shell", message)
+    yield
+    kernel()._publish_status("idle", "shell", message)
+    kernel()._publish_status("busy", "shell", running)

@@ -42,7 +42,10 @@ class Panel:
         self.lock, self.ended, self.until_the_end = threading.RLock(), threading.Event(), contextlib.ExitStack()
         self.body, stop = ipywidgets.HTML(), ipywidgets.Button(description="Stop", button_style="warning")
         self.until_the_end.enter_context(clicks.listening(stop, lambda: run_stop.request("cancelled")))
-        display(ipywidgets.VBox([stop, self.body] if clicks.can_hear_clicks() else [self.body]))
+        self.run_stop = run_stop
+        self.shown = display(
+            ipywidgets.VBox([stop, self.body] if clicks.can_hear_clicks() else [self.body]), display_id=True
+        )
         in_thread(self.keep_drawing)
 
     def add(self, event: Event) -> None:
@@ -53,6 +56,8 @@ class Panel:
         if event.kind == "stop":
             self.ended.set()
             self.until_the_end.close()
+            # As plain HTML, which a saved notebook can show with no kernel.
+            self.shown.update({"text/html": self.body.value, "text/plain": self.status.heading}, raw=True)
 
     def keep_drawing(self) -> None:
         while not self.ended.wait(REDRAW_SECONDS):
@@ -60,6 +65,8 @@ class Panel:
 
     def draw(self) -> None:
         with self.lock:
+            if self.run_stop.reason and not self.status.is_over:
+                self.status.heading = "Stopping, once the running tool has returned"
             self.body.value = self.status.as_html(time.monotonic() - self.began)
 
 
@@ -68,6 +75,7 @@ class Status:
 
     def __init__(self) -> None:
         self.heading, self.text, self.part = "", "", "text"
+        self.is_over = False
         self.calls: CallRecords = {}
         self.progress: dict[tuple[int, str], Event] = {}
         self.slow: set[tuple[int, str]] = set()
@@ -80,6 +88,7 @@ class Status:
             case "error" if event.status == "retry":
                 self.heading, self.text = f"Step {event.step}: asking the model again", ""
             case "delta":
+                self.heading = f"Step {event.step}: the model is writing"
                 so_far = self.text if event.status == self.part else ""
                 self.text, self.part = (so_far + event.text)[-LAST_CHARACTERS:], event.status
             case "reply":
@@ -89,7 +98,8 @@ class Status:
             case "slow":
                 self.slow.add((event.step, event.call_id))
             case "stop":
-                self.heading = f"Stopped: {event.status}"
+                self.heading = "Answered" if event.status == "answered" else f"Stopped: {event.status}"
+                self.is_over = True
 
     def as_html(self, now: float) -> str:
         rows = "".join(self._row(call, now) for call in list(self.calls.values())[-LAST_CALLS:])
@@ -101,7 +111,11 @@ class Status:
 
     def _row(self, call: CallRecord, now: float) -> str:
         rgb, progress = trace.TONES[STATE_TONES[call.state]], self.progress.get((call.step, call.id))
-        seconds = "" if call.started is None else f"{max(0, (call.ended or now) - call.started):.1f} s"
+        seconds = (
+            ""
+            if call.started is None
+            else f"{max(0, (call.ended or call.asked or now) - call.started - call.waited):.1f} s"
+        )
         cells = [
             trace.verbatim(trace.call_text(call.tool, call.arguments[:200])[:60]),
             trace.verbatim(call.state.replace("waiting", "waiting for approval").replace("_", " "), "font-weight:600"),

@@ -1,7 +1,7 @@
 """Where a run's time went, as a picture."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from agentlab.run import Run
 
@@ -24,11 +24,14 @@ def timeline(run: Run) -> "Figure":
         if chosen := [(rows[row], end - start, start) for row, kind, start, end in bars if kind == state]:
             places, widths, starts = zip(*chosen, strict=True)
             # The edge keeps a call that took no time in sight.
-            axes.barh(places, widths, left=starts, height=0.6, color=colour, edgecolor=colour, lw=1.5, label=state)
+            look: dict[str, Any] = {"color": colour, "edgecolor": colour, "lw": 1.5, "label": state}
+            layer = 4 if state.startswith("waiting") else 3  # over the axis, and a wait over the call that it is in
+            axes.barh(places, widths, left=starts, height=0.6, zorder=layer, **look)
     axes.set_yticks(list(rows.values()), list(rows), parse_math=False)
     axes.invert_yaxis()
     axes.set_xlabel("seconds")
-    axes.use_sticky_edges = False
+    end = max((bar[3] for bar in bars), default=0) or 1
+    axes.set_xlim(-0.02 * end, 1.02 * end)
     axes.spines[["top", "right"]].set_visible(False)
     if bars:
         figure.legend(loc="outside right upper", frameon=False)

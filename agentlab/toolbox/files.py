@@ -24,7 +24,7 @@ FAULTS = {
     errno.ENOENT: "No such file or directory",
     errno.EACCES: "Permission denied",
     errno.EPERM: "Operation not permitted",
-    errno.EEXIST: "File exists",
+    errno.EEXIST: "A file is where a folder should be",
     errno.ENOTDIR: "Not a directory",
     errno.EISDIR: "Is a directory",
     errno.ENAMETOOLONG: "File name too long",
@@ -99,8 +99,12 @@ class Workspace:
             for before, after in zip(_layout(old), _layout(content), strict=True)
             if before != after
         ]
-        changes = unseen + _diff(_lines(old), _lines(content))
-        return "\n".join(["This replaces the file:", *(changes or ["Only the line break at its end changes."])])
+        diff = _diff(_lines(old), _lines(content))
+        added, removed = (sum(line.startswith(sign) for line in diff) for sign in "+-")
+        totals = f"This replaces the file: {count(removed, 'line')} of {len(_lines(old)):,} removed, {added:,} added."
+        if (self.root / path).is_symlink():
+            totals += f" It is a link to {file.relative_to(self.root).as_posix()}, which is what changes."
+        return "\n".join([totals, *(unseen + diff or ["Only line breaks change."])])
 
     def _inside(self, path: str) -> Path:
         if len(path) > 1024 or "\0" in path:
