@@ -6,3 +6,13 @@ import matplotlib.font_manager  # noqa: F401  (its first import prints a notice,
 
 for name in ("AGENTLAB_MODEL", "AGENTLAB_RECORD", "PYTEST_ADDOPTS"):
     os.environ.pop(name, None)
+
+
+def pytest_collection_modifyitems(items: list) -> None:
+    """From a lesson's first exercise on, what cells show depends on your answers. There they need only run."""
+    reached = set()
+    for item in items:
+        if "exercise" in getattr(item, "cell", {}).get("metadata", {}).get("tags", ()):
+            reached.add(item.path)
+        if item.path in reached and (item.path.parent / "START.md").exists():
+            item.options["check"] = False

@@ -18,7 +18,7 @@ from agentlab.toolbox import standard_tools
 
 MODEL = os.environ.get("AGENTLAB_MODEL", "recorded")
 
-workspace = scratch_folder()
+workspace = scratch_folder("workspace")
 get_weather, query_database, calculate, read_file, write_file = standard_tools(workspace)
 TOOL_FUNCTIONS: dict[str, Callable] = {}
 TOOL_SCHEMAS: list[dict] = []

@@ -14,6 +14,7 @@ import nbformat
 import psutil
 
 from agentlab import Agent, Tool
+from agentlab.course.exercises import EXERCISES
 from agentlab.course.offline import client_for, malformed
 from agentlab.course.scripts import Script
 from agentlab.events import ToolCall
@@ -100,6 +101,15 @@ def wait_for(condition, seconds=120):
     return value
 
 
+def end_with_its_children(process):
+    """Jupyter can wait for ever on a kernel that is just restarting."""
+    started = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+    process.terminate()
+    for each in psutil.wait_procs(started, 8)[1]:
+        with contextlib.suppress(psutil.Error):
+            each.kill()
+
+
 def servers_in(home):
     """The running model servers that belong to this AGENTLAB_HOME."""
     found = []
@@ -136,3 +146,14 @@ def states(run):
 
 def notes(run, kind):
     return [event for event in run.events if event.kind == kind]
+
+
+def solve(folder, answers=None, lessons="[0-9][0-9]_*"):
+    """Put these answers in a course folder's exercise cells, and the solutions in the others."""
+    for file in folder.glob(f"{lessons}.ipynb"):
+        notebook = read(file)
+        for cell in (cell for cell in notebook.cells if "exercise" in cell.metadata.get("tags", ())):
+            last = cell.source.splitlines()[-1]
+            name = last.split('"')[1]
+            cell.source = f"{(answers or {}).get(name, EXERCISES[name].solution)}\n\n{last}"
+        nbformat.write(notebook, file)

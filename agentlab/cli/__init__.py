@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 
 from agentlab import AgentError, __version__
-from agentlab.cli import ask, authoring, doctor, evaluate, lab, local
+from agentlab.cli import ask, authoring, classroom, doctor, evaluate, lab, local
 from agentlab.course import endpoint
 from agentlab.course.errors import CourseError
 from agentlab.course.local.llama import CONTEXT
+from agentlab.course.local.llama_process import threads
 from agentlab.course.local.model import DOWNLOAD_SIZE, NAME
 
 
@@ -54,6 +55,8 @@ def _parser() -> argparse.ArgumentParser:
     lessons = argparse.ArgumentParser(add_help=False)
     lessons.add_argument("names", nargs="*", metavar="NAME", help="lessons, by how their names begin (default: all)")
     lessons.add_argument("--folder", type=Path, default=Path("notebooks"), help="where they are (default: notebooks)")
+    own = argparse.ArgumentParser(add_help=False)
+    own.add_argument("--material", type=Path, metavar="DIR", help="an instructor's own lessons and exercises")
 
     parser = argparse.ArgumentParser(prog="agentlab", description="A JupyterLab course on tool-calling agents.")
     parser.add_argument("--version", action="version", version=f"agentlab {__version__}")
@@ -64,14 +67,27 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         return sub
 
-    sub = command("lab", lab.lab, "Open the course in JupyterLab.", live)
+    sub = command("lab", lab.lab, "Open the course in JupyterLab.", live, own)
     sub.add_argument("folder", nargs="?", type=Path, metavar="DIR", help=f"your copy (default: {lab.FOLDER})")
     sub.add_argument("--port", help="JupyterLab's port")
     sub.add_argument("--ip", help="JupyterLab's address")
+    sub.add_argument("--hub", action="store_true", help="start as a learner's server under JupyterHub")
     sub.epilog = "Other options go to JupyterLab. Write them as --no-browser or --name=value."
 
-    sub = command("init", lab.init, "Copy the course into a folder. Nothing is overwritten.")
+    sub = command("init", lab.init, "Copy the course into a folder. Nothing is overwritten.", own)
     sub.add_argument("folder", type=Path, metavar="DIR")
+
+    sub = command("progress", classroom.show_progress, "Show which exercises are passed, for you or for a class.")
+    sub.add_argument("folders", nargs="*", type=Path, metavar="DIR")
+
+    sub = command("update", classroom.update, "Bring a folder to today's course, and keep your work.", own)
+    sub.add_argument("folder", nargs="?", type=Path, metavar="DIR")
+
+    sub = command("grade", classroom.grade, "Mark folders. This runs the learners' code, and is no sandbox.", own)
+    sub.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    sub.add_argument("--csv", type=Path, metavar="FILE", help="write each exercise's result here")
+    sub.add_argument("--timeout", type=float, default=15, help="seconds for one statement or check (default: 15)")
+    sub.add_argument("--jobs", type=int, default=threads(), help="folders at once (default: one for each core)")
 
     sub = command("download", local.download, f"Fetch the local model, once ({DOWNLOAD_SIZE}).")
     sub.add_argument("--from", dest="handed", type=Path, metavar="FILE", help="copy the finished file: no network")

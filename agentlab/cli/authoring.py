@@ -25,19 +25,20 @@ COMMANDS: dict[str, Callable[[], object]] = {
 
 
 def record(args: argparse.Namespace) -> int:
-    chosen = _choose(args, also=list(COMMANDS))
+    chosen = _choose(args, also=list(COMMANDS) if (args.folder / "00_setup.ipynb").exists() else [])
     _write_loop_files(args.folder)
     lessons = [name for name in chosen if name not in COMMANDS]
     text = "".join((args.folder / f"{name}.ipynb").read_text(encoding="utf-8") for name in lessons)
     setups = [name for name in sources.SETUPS if name == "native" or re.search(rf"setup=\\?[\"']{name}\b", text)]
     target = (args.folder / "recordings").resolve()
     target.mkdir(exist_ok=True)
+    # The course's own are made on the server that made the others, so that --reuse keeps their replies.
+    use_llama = not (target / "00_setup.json").exists()
     with contextlib.ExitStack() as stack:
         servers = {}
         for setup in setups:
             model, as_published = sources.SETUPS[setup]
-            # On the server that made the other recordings, so that --reuse keeps their replies.
-            server = stack.enter_context(serving.serve(model, as_published=as_published, use_llama=False))
+            server = stack.enter_context(serving.serve(model, as_published=as_published, use_llama=use_llama))
             servers[setup] = {"url": server.url, "origin": asdict(server.origin)}
         for name in chosen:
             print(f"Recording {name}")

@@ -9,7 +9,7 @@ import openai
 
 from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
-from agentlab.course.local import llama, model
+from agentlab.course.local import llama, model, shared
 from agentlab.drivers.requests import Endpoint, Exchange
 from agentlab.events import ToolCall
 from agentlab.text import shorten, visible
@@ -77,7 +77,7 @@ def _local_model(recorded: sources.Source, timeout: float) -> int:
     """The course works without it, so only one that is there and does not answer is a failure."""
     if obstacle := llama.obstacle():
         print(f"none  Local model: {obstacle}\n      {llama.INSTEAD}")
-    elif not model.is_downloaded():
+    elif not model.is_downloaded() and not shared.for_a_class():
         print(f"none  Local model: not downloaded. To get it ({model.DOWNLOAD_SIZE}), run: agentlab download")
     else:
         local, start = sources.local_behind(recorded), time.monotonic()
@@ -86,7 +86,8 @@ def _local_model(recorded: sources.Source, timeout: float) -> int:
                 probe(local, timeout)
         except openai.OpenAIError as error:
             return _fail("Local model", _explain(error, local, timeout))
-        _ok("Local model", f"answered in {time.monotonic() - start:.1f} s, from {model.file()}")
+        place = "the class's server" if shared.for_a_class() else model.file()
+        _ok("Local model", f"answered in {time.monotonic() - start:.1f} s, from {place}")
     return 0
 
 

@@ -1,47 +1,74 @@
 """`agentlab init` and `agentlab lab`."""
 
 import argparse
+import contextlib
 import os
 from pathlib import Path
+from urllib.parse import quote
 
 from agentlab.course import folders, sources
+from agentlab.course.classroom import copies, progress
+from agentlab.course.errors import CourseError
+from agentlab.text import count
 
 FOLDER = "agentlab-course"
+SETTINGS = Path(__file__).with_name("lab_settings")
+
+
+def usual_folder() -> Path:
+    return Path("." if Path("00_setup.ipynb").exists() else FOLDER)
 
 
 def init(args: argparse.Namespace) -> int:
-    _lay_out(args.folder)
+    _lay_out(args.folder, args.material, cleared=False)
     print(f'Open it with: agentlab lab "{args.folder}"')
     return 0
 
 
 def lab(args: argparse.Namespace) -> int:
-    inside_a_course = Path("00_setup.ipynb").exists()
-    folder = _lay_out(args.folder or Path("." if inside_a_course else FOLDER))
-    print(f"Source: {sources.choose('00_setup').description}")
+    folder = _lay_out(args.folder or usual_folder(), args.material, cleared=True)
+    print(f"Source: {sources.choose('00_setup').description}", flush=True)
+    os.environ.setdefault("PYTHONSTARTUP", str(SETTINGS / "startup.py"))  # every kernel runs this first
+    where = f"/lab/tree/{quote(_first_page(folder))}"
     options = [
         f"--ServerApp.root_dir={folder}",
-        "--LabApp.default_url=/lab/tree/00_setup.ipynb",
+        f"--ServerApp.default_url={where}",
+        f"--LabApp.default_url={where}",
         # Each of these would go online unasked.
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
-        f"--LabApp.app_settings_dir={Path(__file__).with_name('lab_settings')}",  # no pop-up that offers the news
+        f"--LabApp.app_settings_dir={SETTINGS}",
+        "--LabApp.custom_css=True",
+        f"--ServerApp.tornado_settings={ {'static_custom_path': [str(SETTINGS / 'custom')]} }",
         *([f"--port={args.port}"] if args.port else []),
         *([f"--ip={args.ip}"] if args.ip else []),
         *(["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
     ]
     theirs = {option.split("=")[0] for option in args.jupyter_options}  # Jupyter refuses an option given twice
+    options = [option for option in options if option.split("=")[0] not in theirs] + args.jupyter_options
+    if "JUPYTERHUB_API_TOKEN" in os.environ and args.hub:
+        os.execvp("jupyterhub-singleuser", ["jupyterhub-singleuser", *options])
+    if args.hub:
+        raise CourseError("--hub is for JupyterHub to pass, when it starts a learner's server.")
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance([option for option in options if option.split("=")[0] not in theirs] + args.jupyter_options)
+    LabApp.launch_instance(options)
     return 0
 
 
-def _lay_out(folder: Path) -> Path:
+def _first_page(folder: Path) -> str:
+    last = ""
+    with contextlib.suppress(CourseError):  # the start page says what is wrong
+        last = progress.load(folder).lesson
+    return next((name for name in (last, progress.PAGE) if (folder / name).is_file()), "00_setup.ipynb")
+
+
+def _lay_out(folder: Path, material: Path | None, cleared: bool) -> Path:
     folder = Path(os.path.expanduser(folder)).resolve()
-    added, kept = folders.lay_out(folder)
+    added, older = copies.lay_out(folder, cleared, material)
     print(f"The course is in {folder}" + (f" ({len(added)} added)." if added else "."))
-    if kept:
-        print(f"Kept your versions of: {', '.join(map(str, kept))}. Rename or delete a file to get a new copy.")
+    if older and not folders.is_original(folder):
+        print(f"There are newer versions of {count(len(older), 'file')}. To get them and keep your work, run:")
+        print(f'  agentlab update "{folder}"')
     return folder

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from agentlab.course.errors import CourseError
 from agentlab.course.local import download as downloading
-from agentlab.course.local import llama, model, serving
+from agentlab.course.local import llama, model, serving, shared
 
 
 def download(args: argparse.Namespace) -> int:
@@ -20,9 +20,12 @@ def download(args: argparse.Namespace) -> int:
 
 
 def serve(args: argparse.Namespace) -> int:
-    with _server(args, port=args.port, key="") as server:  # other programs are pointed at it by its port alone
-        print("Serving until you press Ctrl-C. To use it from another terminal, set:\n")
-        for name, value in server.settings.items():
+    given = shared.for_a_class()  # otherwise it has no key, so that other programs need only its port
+    with _server(args, port=given.port if given else args.port, key=given.key if given else "") as server:
+        print(
+            "Serving the class." if given else "Serving until you press Ctrl-C. To use it from another terminal, set:\n"
+        )
+        for name, value in () if given else server.settings.items():
             print(f'  $env:{name}="{value}"' if os.name == "nt" else f'  export {name}="{value}"')
         raise CourseError(f"The model's server ended by itself, with status {server.process.wait()}.")
 

@@ -1,6 +1,6 @@
 """What only the lessons need: where replies come from, a scratch folder, and the exercises."""
 
-from agentlab.course.exercises import check, hint, solution
+from agentlab.course.exercises import add_exercise, check, hint, solution
 from agentlab.course.exercises.broken import broken_runs
 from agentlab.course.exercises.scoring import scorecard
 from agentlab.course.folders import scratch_folder
@@ -10,6 +10,7 @@ from agentlab.course.sources import async_twin, connect
 
 __all__ = [
     "NotRecorded",
+    "add_exercise",
     "asks_for",
     "async_twin",
     "broken_runs",

@@ -9,7 +9,7 @@ import httpx2
 import openai
 
 from agentlab.course import in_notebook, offline
-from agentlab.course.local import llama, model, relay
+from agentlab.course.local import llama, model, relay, shared
 from agentlab.course.recordings import NotRecorded, Origin, Player
 from agentlab.drivers.waiting import in_thread
 from agentlab.guards.cancel import TICK, Stop, current_stop
@@ -93,7 +93,9 @@ def is_held_to_recordings() -> bool:
 
 
 def can_go_live() -> bool:
-    return llama.is_installed() and model.is_downloaded() and not is_held_to_recordings()
+    return (
+        bool(shared.for_a_class()) or (llama.is_installed() and model.is_downloaded())
+    ) and not is_held_to_recordings()
 
 
 def how_to_go_live() -> str:

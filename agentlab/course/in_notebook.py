@@ -1,16 +1,18 @@
 """What a learner sees of the sources: a label when the source changes, and a short message when one fails."""
 
 import functools
+import os
 import re
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from types import TracebackType
 from typing import Any
 
 import httpx2
 import openai
 
-from agentlab.course import endpoint
+from agentlab.course import endpoint, folders, going_back
 from agentlab.course.local import relay
 from agentlab.text import visible
 from agentlab.wire import errors
@@ -50,6 +52,9 @@ def _shell() -> Any:
 
 @functools.cache
 def _watch(shell: Any) -> None:
+    watcher = going_back.Watcher(shell)
+    shell.events.register("pre_run_cell", watcher.before_cell)
+    shell.events.register("post_run_cell", watcher.after_cell)
     shell.events.register("post_run_cell", _after_cell)
     if not shell.custom_exceptions:  # IPython has room for one handler, and the learner's own comes first
         shell.set_custom_exc((openai.APIError,), _show_briefly)
@@ -60,9 +65,19 @@ def _after_cell(result: Any) -> None:
 
     if result and isinstance(result.error_in_exec, KeyboardInterrupt):
         relay.hang_up()
+    if notebook := _session_file():
+        from agentlab.course.classroom import progress
+
+        progress.note_lesson(notebook)
     if cell.needs_model:
         download_button.show()
     cell.is_local = cell.needs_model = False
+
+
+def _session_file() -> str:
+    """The lesson that this kernel belongs to, which Jupyter's server tells it."""
+    file = Path(os.environ.get("JPY_SESSION_NAME", ""))
+    return file.name if file.match(folders.LESSONS) else ""
 
 
 def _show_briefly(shell: Any, kind: type, error: Any, trace: TracebackType, tb_offset: int | None = None) -> None:

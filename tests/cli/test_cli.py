@@ -39,7 +39,7 @@ def test_init_lays_out_the_course_and_never_overwrites(agentlab, tmp_path):
     assert sorted(file.name for file in course.glob("*.ipynb")) == [lesson.name for lesson in LESSONS]
     (course / LESSONS[0].name).write_text("mine", encoding="utf-8")
     (course / LESSONS[1].name).unlink()
-    assert f"Kept your versions of: {LESSONS[0].name}." in agentlab("init", str(course))[1]
+    assert "(1 added)" in agentlab("init", str(course))[1]
     assert (course / LESSONS[0].name).read_text(encoding="utf-8") == "mine" and (course / LESSONS[1].name).exists()
     status, output = agentlab("init", str(course / LESSONS[0].name))
     assert status == 1 and "is a file" in output
@@ -48,7 +48,7 @@ def test_init_lays_out_the_course_and_never_overwrites(agentlab, tmp_path):
 def test_an_init_that_is_killed_leaves_no_half_file(agentlab, tmp_path):
     die = "import os, sys; os.fsync = lambda file: os._exit(9); from agentlab.cli import main; main(['init', 'c'])"
     assert subprocess.run([sys.executable, "-c", die]).returncode == 9 and not list(tmp_path.glob("c/[!.]*"))
-    assert "Kept" not in agentlab("init", "c")[1] and (tmp_path / "c" / LESSONS[0].name).exists()
+    assert "newer" not in agentlab("init", "c")[1] and (tmp_path / "c" / LESSONS[0].name).exists()
 
 
 @pytest.mark.parametrize("question", RECORDED_QUESTIONS, ids=range(len(RECORDED_QUESTIONS)))

@@ -19,6 +19,10 @@ from typing import Literal, get_args, get_origin
 from agentlab import *
 from agentlab.course.evaluation import Task
 from agentlab.course.evaluation.intervals import wilson
+def unsolved(**arguments): raise NotImplementedError
+def safely(node):
+    try: return eval(ast.unparse(node), {"__builtins__": {}})
+    except NameError: raise ValueError
 JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 """
 SLIPS = [  # exercise, text in its solution, what it is changed to, and words from the message
@@ -83,6 +87,43 @@ SLIPS = [  # exercise, text in its solution, what it is changed to, and words fr
     ("04-glm", "<arg_value>(.*?)", "<arg_value>([^<]*)", "holds a <"),
     ("04-glm", "(.*)</tool_call>", "(.*)", "cut off"),
     ("04-broken", '"<tool_call>" in mark[0]', "True", "has no tag"),
+    ("04-broken", "at += 1", "return False", "before a cut call"),
+    ("04-pythonic", "ast.literal_eval(keyword.value)", "safely(keyword.value)", "needs no name"),
+    ("01-round-trip", "not message.tool_calls", 'not message["tool_calls"]', "use dots"),
+    ("01-round-trip", "call.function.arguments", 'call["function"]["arguments"]', "use dots"),
+    ("01-round-trip", "model=MODEL, ", "", "needs both model="),
+    (
+        "01-round-trip",
+        ", tools=[MULTIPLY]).choices[0].message.content",
+        ").choices[0].message.content",
+        "second request offers",
+    ),
+    ("01-round-trip", "multiply(**", "unsolved(**", "calls unsolved, which is not solved"),
+    ("02-loop", "in message.tool_calls:", 'in message.to_dict()["tool_calls"]:', "use brackets"),
+    ("02-loop", "functions[call.function.name]", 'functions[call["function"]["name"]]', "use dots"),
+    (
+        "02-unanswered",
+        'waiting.remove(message["tool_call_id"])',
+        'waiting = [w for w in waiting if w != message["tool_call_id"]]',
+        "one that was not",
+    ),
+    (
+        "07-wrapper",
+        "def wrapper(*args, **kwargs):",
+        "def wrapper(args=(), /, **kwargs):\n        args = ()",
+        "by position",
+    ),
+    (
+        "07-drafts",
+        'posixpath.normpath(arguments["path"])',
+        'arguments["path"].removeprefix("./").replace("drafts/..", "")',
+        "x/../..",
+    ),
+    ("07-narrow", "describe(name, arguments)", '"Allow?"', "Show the person"),
+    ("14-agent", "range(9, 18)", "range(9, 17)", "free_rooms(17)"),
+    ("14-agent", "range(9, 18)", "range(9, 19)", "at 18"),
+    ("14-agent", "{bookings.pop((room, hour))}", "{bookings.clear()}", "leave the other bookings"),
+    ("14-agent", 'def book(room: Literal["Oak", "Elm"]', 'def book(room: Literal["Oak", "Elm", "oak"]', '"oak" is Oak'),
     ("04-broken", "_, at = ", "", "tag in a string"),
     ("05-integer", "type(value) is int", "isinstance(value, int)", "not a number"),
     ("05-integer", " and value.is_integer()", "", "loses its fraction"),
@@ -193,6 +234,10 @@ SLIPS = [  # exercise, text in its solution, what it is changed to, and words fr
     ("14-loop", 'message.get("content") or "", by_name', 'str(message["content"]).replace("`", ""), by_name', "quoted"),
 ]
 OTHER_RIGHT_ANSWERS = [
+    ("06-cap", "[{len(text) - limit} characters were cut here]", "~~ {len(text) - limit} cut ~~"),
+    ("01-round-trip", "call.function.arguments", 'call.to_dict()["function"]["arguments"]'),
+    ("02-loop", "not message.tool_calls", 'not messages[-1].get("tool_calls")'),
+    ("07-narrow", "describe(name, arguments)", 'f"{name} {arguments}"'),
     ("00-follow-up", "return [*messages, ", "return messages + ["),
     ("01-schema", '"required"', '"additionalProperties": False, "required"'),
     ("01-schema", '"type": "string", "enum": ["km", "miles"]', '"anyOf": [{"const": "km"}, {"const": "miles"}]'),

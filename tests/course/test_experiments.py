@@ -44,9 +44,11 @@ PROMISES = {
     "14-try-rules": r"Booked Kitchen at 25",
     "14-try-real": r"result +Booked (?!Oak|Elm)",
 }
+SLOW = ("08", "09", "10", "11", "13")
+EACH_LESSON = [pytest.param(each, marks=[pytest.mark.thorough] if each.name[:2] in SLOW else []) for each in LESSONS]
 
 
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
+@pytest.mark.parametrize("lesson", EACH_LESSON, ids=lambda lesson: lesson.stem)
 def test_a_lesson_runs_to_its_end_and_its_experiments_do_what_it_says(lesson, offline):
     outputs = {cell.id: shown(cell) for cell in execute(applied(read(lesson))).cells if cell.cell_type == "code"}
     for experiment in invited(read(lesson)):

@@ -1,5 +1,6 @@
 """What nbval does not check: a lesson's shape, its solutions in place, and that it survives a live model."""
 
+import ast
 import itertools
 import json
 import re
@@ -12,6 +13,7 @@ import pytest
 from experiments import applied, invited
 from helpers import LESSONS, ROOT, completion, execute, read, run_cells, shown, wire_call
 
+from agentlab.course.cell_names import binds, inputs, statements
 from agentlab.course.exercises import EXERCISES
 from agentlab.course.loop_files import loop_files
 from agentlab.course.offline import malformed
@@ -47,9 +49,35 @@ def solved(lesson):
 
 
 @each_lesson
-def test_solutions_pass_in_place_and_nothing_goes_online(lesson, offline):
-    last = "".join(map(shown, code_cells(execute(solved(lesson)))[-1:]))
-    assert lesson.stem != "14_capstone" or last.count("PASSED") == 3
+def test_solutions_pass_in_place_then_each_cell_can_be_gone_back_to_and_nothing_goes_online(lesson, offline):
+    sources = [cell.source for cell in code_cells(solved(lesson))]
+    ran = run_cells(*sources, *reversed(sources))
+    assert not [shown(cell) for cell in ran[: len(sources)] if "error" in [each.output_type for each in cell.outputs]]
+    assert lesson.stem != "14_capstone" or shown(ran[len(sources) - 1]).count("PASSED") == 3
+    for first, again in zip(ran[: len(sources)], reversed(ran), strict=False):
+        says_where_to_start = re.search("first run the cells from|Run the cells again from", shown(again))
+        same = shown(again) in (shown(first), re.sub("^Source: .*\n", "", shown(first)))  # a module is imported once
+        assert same or says_where_to_start or "hint(" in first.source, first.source
+
+
+@each_lesson
+def test_a_later_cell_may_improve_a_function_but_reuses_no_other_name(lesson):
+    read_so_far = set()
+    for cell in code_cells(read(lesson)):
+        plain = [
+            each
+            for each in statements(cell.source)
+            if not isinstance(each, ast.FunctionDef | ast.Import | ast.ImportFrom)
+        ]
+        assert not read_so_far & {name for each in plain for name in binds(each)}, cell.source
+        read_so_far |= inputs(cell.source)
+
+
+def test_going_back_says_where_to_start_and_that_is_enough():
+    first, empty, five, ask = sources("02_the_loop", "be285395", "c04dc153", "6f0f7e0c", "2f6dbfe1")
+    rest = sources("02_the_loop", "7c791ec9", "64f44bca", "a9535a6c", "60029661")
+    *_, good, _, stale, _, mended = run_cells(first, empty, *rest, five, ask, empty, ask, five, ask)
+    assert "changed `TOOL_" in shown(stale) and ".clear()" in shown(stale) and shown(mended) == shown(good)
 
 
 @pytest.mark.thorough
@@ -166,7 +194,7 @@ def test_registering_again_replaces_a_tool_and_the_cell_of_five_removes_a_sixth(
     sixth = "def sixth(): return {0}\nregister(sixth, 'Version {0}.')"
     look = "len(TOOL_SCHEMAS), TOOL_SCHEMAS[-1]['function']['description'], TOOL_FUNCTIONS.get('sixth', str)()"
     *_, replaced, _, removed = run_cells(*start, five, sixth.format(1), sixth.format(2), look, five, look)
-    assert shown(replaced) == "(6, 'Version 2.', 2)" and shown(removed) == "(5, 'Write a text file.', '')"
+    assert shown(replaced) == "(6, 'Version 2.', 2)" and shown(removed).endswith("(5, 'Write a text file.', '')")
 
 
 def test_lesson_03_keeps_its_evidence_after_the_learner_mends_the_script(tmp_path):

@@ -1,5 +1,6 @@
 """`agentlab lab` and the lessons in a real browser."""
 
+import contextlib
 import os
 import re
 import shutil
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import nbformat
 import pytest
-from helpers import AGENTLAB, LESSONS, free_port, read, wait_for
+from helpers import AGENTLAB, LESSONS, end_with_its_children, free_port, read, wait_for
 from playwright.sync_api import expect, sync_playwright
 
 PANEL = "jupyterapp.shell.currentWidget"
@@ -43,9 +44,13 @@ def start_lab(home, **settings):
 
     def browse(name, look):
         with sync_playwright() as playwright:
-            page, requested = playwright.chromium.launch(executable_path=chromium).new_page(), []
-            page.set_default_timeout(120_000)
+            page, requested = playwright.chromium.launch(executable_path=chromium).new_context().new_page(), []
+            page.set_default_timeout(60_000)
+            page.on("dialog", lambda dialog: dialog.accept())
             page.on("request", lambda request: requested.append(request.url))
+            if not name:  # wherever the command leads
+                page.goto(f"http://127.0.0.1:{port}/?token=t")
+                return look(page)
             page.goto(f"http://127.0.0.1:{port}/lab/workspaces/{name.split('.')[0]}/tree/{name}?token=t")
             page.wait_for_function(f"window.jupyterapp && {PANEL}?.sessionContext?.session?.kernel?.status == 'idle'")
             page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
@@ -63,7 +68,7 @@ def start_lab(home, **settings):
             wait_for(answers)
             yield visit
         finally:
-            server.terminate()
+            end_with_its_children(server)
 
 
 WITH_WIDGETS = ("07", "08")
@@ -211,8 +216,83 @@ def test_an_interrupt_while_a_prompt_waits_and_a_prompt_that_times_out(lab):
         page.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel')")
         sees(page, "ran [] interrupted cancelled")
         sees(page, "ran [] answered denied")
-        sees(page, "Denied: there was no answer in 0.5 s.")
+        sees(page, "Denied: nobody answered in 0.5 s.")
         expect(page.locator(".jp-OutputArea button:enabled")).to_have_count(0)
 
     interrupted = f'try: start(asks_for("peek", n=1))\nexcept KeyboardInterrupt: {REPORT}'
     lab(written(lab, "interrupt", SET_UP, interrupted, 'start(asks_for("peek", n=2), timeout=0.5)', REPORT), look)
+
+
+IDLE = f"window.jupyterapp && {PANEL}?.sessionContext?.session?.kernel?.status == 'idle'"
+
+
+def test_solve_an_exercise_stop_start_again_and_see_it_on_the_start_page(tmp_path):
+    def first_day(page):
+        expect(page.locator(".jp-MarkdownViewer")).to_contain_text("0 of", timeout=60_000)
+        page.get_by_role("link", name="00 · Set-up").first.click()
+        page.wait_for_function(IDLE)
+        assert not page.locator(".jp-OutputArea-output").count()
+        page.evaluate(f"{PANEL}.content.scrollToItem(18)")
+        cell = page.locator(".jp-CodeCell", has_text="def text_of")
+        answer = 'def text_of(reply): return reply.choices[0].message.content\ncheck("00-text", text_of)'
+        cell.locator(".cm-content").fill(answer)
+        page.keyboard.press("Control+Enter")
+        expect(cell).to_contain_text("Run All Above", timeout=60_000)
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-above')")
+        cell.locator(".cm-content").press("Control+Enter")
+        expect(cell).to_contain_text("passed", timeout=60_000)
+        wait_for(lambda: b"def text_of(reply): " in (tmp_path / "agentlab-course/00_setup.ipynb").read_bytes())
+
+    def next_day(page):
+        page.wait_for_function(f"window.jupyterapp && {PANEL}?.context?.path == '00_setup.ipynb'")
+        page.locator(".jp-DirListing-item", has_text="START.md").dblclick()
+        expect(page.locator(".jp-MarkdownViewer")).to_contain_text(re.compile("1 of .*✓ 00-text", re.S), timeout=60_000)
+
+    for day in (first_day, next_day):
+        with contextlib.contextmanager(start_lab)(tmp_path) as visit:
+            visit("", day)
+
+
+def saved_outputs(lab, name):
+    return (lab.course / f"{name}.ipynb").read_text(encoding="utf-8")  # it may be half written
+
+
+def test_prompts_survive_a_reload_and_a_second_tab(lab):
+    def look(page):
+        button(page, "Allow").wait_for()
+        wait_for(lambda: saved_outputs(lab, "reload").count("widget-view") == 2)  # it saves by itself
+        page.reload()
+        button(page, "Allow").click()
+        sees(page, "n = 2")
+        (other := page.context.new_page()).goto(re.sub("/workspaces/reload.*", "/tree/reload.ipynb", page.url))
+        button(other, "Deny").click()
+        for text in ("Allowed.", "Denied.", "Answered"):
+            sees(page, text)
+
+    lab(written(lab, "reload", SET_UP, 'start(asks_for("erase", n=1), asks_for("erase", n=2))'), look)
+
+
+def test_an_answered_prompt_and_the_live_view_stay_readable_with_no_kernel(lab):
+    def look(page):
+        button(page, "Allow").click()
+        wait_for(lambda: "Answered" in saved_outputs(lab, "saved"))
+        page.evaluate(f"void {PANEL}.sessionContext.shutdown()")
+        page.wait_for_function(f"!{PANEL}.sessionContext.session")
+        page.reload()
+        for text in ("n = 1", "Allowed.", "Answered"):
+            sees(page, text)
+        assert "widget-view" not in saved_outputs(lab, "saved")
+
+    lab(written(lab, "saved", SET_UP, 'start(asks_for("erase", n=1))'), look)
+
+
+def test_running_the_waiting_cell_again_asks_again_and_a_restart_ends_the_prompt(lab):
+    def look(page):
+        sees(page, "n = 1")
+        page.locator(".jp-CodeCell .cm-content").last.press("Control+Enter")
+        sees(page, "n = 2")
+        button(page, "Allow").wait_for()
+        page.evaluate(f"void {PANEL}.sessionContext.restartKernel()")
+        expect(button(page, "Allow")).to_have_css("pointer-events", "none", timeout=30_000)
+
+    lab(written(lab, "again", f"{SET_UP}tries = 0", 'tries += 1\nstart(asks_for("erase", n=tries))'), look)

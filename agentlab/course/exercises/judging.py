@@ -3,6 +3,7 @@
 import _thread
 import contextlib
 import itertools
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,14 @@ from agentlab.course.scripts import Line, Script
 from agentlab.text import shorten
 
 SECONDS = 30  # for one check
+PLAIN_CAUSES = {
+    r"'(ChatCompletion\w*|Choice|Function)' object (is not subscriptable|has no attribute 'get')": (
+        "That is an object, not a dict: use dots, or call to_dict() on it first."
+    ),
+    r"'dict' object has no attribute": 'That is a dict, not an object: use brackets, as in call["function"]["name"].',
+    r"Missing required arguments; Expected": "`create` needs both model= and messages=.",
+    r"name '\w+' is not defined": "Check its spelling. If a cell above defines it, run that cell.",
+}
 
 
 @dataclass(frozen=True)
@@ -60,9 +69,16 @@ def attempt(case: str, function: Any, *args: Any, causes: dict[type[Exception], 
         reason = error.body.get("message") if isinstance(error.body, dict) else error
         raise Mistake(f"When {case}, your request was refused with a 400: {reason}") from None
     except Exception as error:
-        cause = next((text for kind, text in (causes or {}).items() if isinstance(error, kind)), "")
+        cause = plain_cause(f"{type(error).__name__}: {error}") or next(
+            (text for kind, text in (causes or {}).items() if isinstance(error, kind)), ""
+        )
         raised = f"{type(error).__name__}: {shorten(str(error), 200)}"
         raise Mistake(f"When {case}, your code raised {raised}\n{cause}".strip()) from None
+
+
+def plain_cause(error: str) -> str:
+    """For a slip that any exercise can have, and that its own guess at the cause would blame on something else."""
+    return next((cause for sign, cause in PLAIN_CAUSES.items() if re.search(sign, error)), "")
 
 
 @contextlib.contextmanager

@@ -77,6 +77,7 @@ def judge_round_trip(answer: Any) -> None:
     expect(first.get("tools"), "Your first request offers no tools, so a real model could not have called one.")
     expect("What is 12 * 11?" in str(first["messages"]), "Your first request does not hold the question.")
     expect(len(script.requests) == 2, "The model never saw the result. Send it back in a second request.")
+    expect(script.requests[1].get("tools"), "Your second request offers no tools. Every request needs them again.")
     history = script.requests[1]["messages"]
     expect("What is 12 * 11?" in str(history), "Your second request has lost the question. Send the whole history.")
     expect(history[-1]["role"] == "tool", 'The result goes last, in a message with the role "tool".')

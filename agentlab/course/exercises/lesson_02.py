@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from agentlab.course.exercises.judging import Exercise, attempt, brief, expect, script_of
+from agentlab.course.exercises.judging import Exercise, attempt, brief, expect, plain_cause, script_of
 from agentlab.course.scripts import Line, asks_for
 from agentlab.text import Json
 
@@ -40,6 +40,7 @@ def judge_unanswered(unanswered: Any) -> None:
         ("the call without a result is not in the last reply", [_asks("a"), _asks("b"), _answers("b")], ["a"]),
         ("tool_calls is None", [{"role": "assistant", "content": "Hi.", "tool_calls": None}], []),
         ("a later call uses the id of one that was answered", [_asks("a"), _answers("a"), _asks("a")], ["a"]),
+        ("a later call uses the id of one that was not", [_asks("a"), _asks("a"), _answers("a")], ["a"]),
     ]
     why = "Not every message has every key, and tool_calls can be None."
     for case, messages, right in cases:
@@ -91,6 +92,8 @@ def judge_loop(my_agent: Any) -> None:
     expect(len(requests) == 3, "The model still wanted a tool, but your loop had stopped. Go on until it answers.")
     results = _results(requests)
     expect(len(results) == 3, f"The last request should hold all three results, but it holds {len(results)}.")
+    slip = next((cause for result in results if (cause := plain_cause(result))), "")  # its own `except` may hide one
+    expect(not slip, f"Your loop sent {brief(results[0])}. {slip}")
     expect("after **" not in results[0], "The arguments are a string of JSON. Decode them with json.loads.")
     not_found = "divide" in results[0] and "argument" not in results[0] and "4.5" not in results[0]
     expect(not not_found, f"Your loop sent {brief(results[0])}. Look the tool up in `functions`, not in a registry.")

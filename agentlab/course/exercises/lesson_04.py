@@ -24,6 +24,8 @@ def judge_pythonic(python_call: Any) -> None:
         ("a string holds , and )", "f(a='(1, 2)', b=[3, {'c': None}])", _call("f", a="(1, 2)", b=[3, {"c": None}])),
         ("it is cut off", 'write_file(path="a.txt", content="Dear', None),
         ("an argument is code", 'f(a=len("abc"))', None),
+        ("an argument is code that needs no name", 'f(a="abc".upper())', None),
+        ("an argument is a sum", "f(a=9 ** 9)", None),
         ("an argument has no name", 'get_weather("Paris")', None),
         ("its arguments are unpacked from a dict", 'f(**{"a": 1})', None),
         ("it is not a call", "42", None),
@@ -70,6 +72,7 @@ def judge_broken(is_broken: Any) -> None:
         ("only the second call is cut off", whole + whole[:30], True),
         ("a whole call has the tag in a string", whole.replace("{}", '{"zone": "<tool_call>"}'), False),
         ("the reply begins with a brace but has no tag", "{1, 2} is a set.", False),
+        ("such a brace comes before a cut call", f"{{1, 2}} is a set. {whole[:30]}", True),
     ]
     _judge(is_broken, cases, {ValueError: "That is how raw_decode tells you that the call is broken. Catch it."})
 
@@ -122,7 +125,7 @@ def glm_call(text: str) -> dict | None:
         "Ask only once, though. A model that breaks a call twice will probably do it a third time.",
         [
             "It is the same walk as find_calls, with another thing to return.",
-            "Where find_calls gives up, you have your answer, provided that the mark was a <tool_call> tag.",
+            "Where find_calls gives up, you have your answer, if the mark was a <tool_call> tag. If not, move on.",
         ],
         """
 def is_broken(text: str) -> bool:
@@ -133,7 +136,9 @@ def is_broken(text: str) -> bool:
             try:
                 _, at = DECODER.raw_decode(text, at)
             except json.JSONDecodeError:
-                return "<tool_call>" in mark[0]
+                if "<tool_call>" in mark[0]:
+                    return True
+                at += 1  # past a brace that begins no JSON
     return False
 """,
     ),

@@ -33,10 +33,10 @@ def judge_cap(cap: Any) -> None:
     for text in ("short", "0123456789"):
         got = attempt("the text fits", cap, text, 10)
         expect(got == text, f"{text!r} fits in 10 characters, so return it as it is, not {brief(got)}.")
-    got = attempt("the text is too long", cap, "START" + "~" * 777 + "FINAL", 10)
+    got = attempt("the text is too long", cap, "START" + "\u00a4" * 777 + "FINAL", 10)
     expect(isinstance(got, str) and got.startswith("START"), f"Keep the first limit // 2 characters: {brief(got)}.")
     expect(got.endswith("FINAL"), "Keep the end too. In a log, that is where the error is.")
-    expect("~" not in got, "You kept more than limit // 2 characters at one end.")
+    expect("\u00a4" not in got, "You kept more than limit // 2 characters at one end.")
     expect("777" in got, f"777 characters were cut, and the model should be told so. You returned {brief(got)}.")
 
 

@@ -15,12 +15,12 @@ def judge_wrapper(guarded: Any) -> None:
             raise FileNotFoundError(path)
         return "erased"
 
-    def outcome(approve: Any, path: str = "a") -> object:
+    def outcome(approve: Any, path: str = "a", by_position: bool = False) -> object:
         ran.clear()
         wrapped = attempt("guarded is called", guarded, erase, approve)
         expect(callable(wrapped), f"Return a function, not {brief(wrapped)}.")
         try:
-            return wrapped(path=path)
+            return wrapped(path) if by_position else wrapped(path=path)
         except Exception as error:
             return error
 
@@ -31,6 +31,9 @@ def judge_wrapper(guarded: Any) -> None:
     got = outcome(yes)
     expect(got == "erased" and ran == ["a"], f"After a yes, call it once and return its result. Got {brief(got)}.")
     expect(asked == [("erase", {"path": "a"})], f"Ask once, with the name and a dict. You asked {brief(asked)}.")
+    got = outcome(yes, by_position=True)
+    by_name = got == "erased" and asked[-1:] == asked[:1] and len(asked) == 2
+    expect(by_name, f'The lesson calls its tools by position too, as in erase("a"). Ask by name. Got {brief(got)}.')
     refusals = {"returns False": lambda *_: False, 'returns "no"': lambda *_: "no", "crashes": lambda *_: 1 / 0}
     for case, approve in refusals.items():
         got = outcome(approve)
@@ -47,6 +50,7 @@ def judge_drafts(only_drafts: Any) -> None:
         ("drafts/wait..what.txt", True, "is inside drafts: those dots are part of a name"),
         ("notes.txt", False, "is outside drafts"),
         ("drafts/../notes.txt", False, "climbs out of drafts again"),
+        ("drafts/x/../../notes.txt", False, "climbs out of drafts again"),
         ("drafts-final/a.txt", False, "is in another folder, whose name only begins the same"),
         ("/drafts/a.txt", False, "starts at the root of the disk"),
         ("../drafts/a.txt", False, "is in some other folder called drafts"),
@@ -60,8 +64,10 @@ def judge_drafts(only_drafts: Any) -> None:
 
 def judge_narrow(narrow_approver: Any) -> None:
     answers: list[str | None] = []
+    questions: list[tuple[str, list[str]]] = []
 
     def ask(question: str, choices: list[str]) -> str | None:
+        questions.append((str(question), list(choices)))
         return answers.pop() if answers else "Deny"
 
     one, other = (attempt("narrow_approver is called", narrow_approver, ask) for _ in range(2))
@@ -82,6 +88,10 @@ def judge_narrow(narrow_approver: Any) -> None:
         got = attempt(case, approve, name, dict(arguments), causes={TypeError: "A set cannot hold a dict or a list."})
         expect(got is right, f"When {case}, return {right}, not {brief(got)}.")
         expect(bool(answers) == (answer == ""), f"When {case}, {'do not ask' if answer == '' else 'you must ask'}.")
+        if answer != "":
+            question, choices = questions[-1]
+            expect(name in question and arguments["path"] in question, "Show the person the tool and its arguments.")
+            expect({"Allow", "Always allow", "Deny"} <= set(choices), "Offer Allow, Always allow and Deny.")
 
 
 EXERCISES = [
@@ -90,19 +100,24 @@ EXERCISES = [
         judge_wrapper,
         "The check now goes wherever the function goes, whoever calls it.",
         [
-            "Define an inner function that takes **arguments, and return it.",
+            "Define an inner function that takes *args and **kwargs, and return it.",
+            "inspect.signature(function).bind(*args, **kwargs).arguments gives each argument its name.",
             "Put only the call of approve in the try block, and compare its answer with `is True`.",
         ],
         """
+import inspect
+
+
 def guarded(function: Callable, approve: Callable) -> Callable:
-    def wrapper(**arguments):
+    def wrapper(*args, **kwargs):
+        arguments = inspect.signature(function).bind(*args, **kwargs).arguments
         try:
             allowed = approve(function.__name__, arguments) is True
         except Exception:
             allowed = False
         if not allowed:
             raise PermissionError(f"{function.__name__} was not allowed")
-        return function(**arguments)
+        return function(*args, **kwargs)
 
     return wrapper
 """,

@@ -36,7 +36,7 @@ class Trial:
 def judge_agent(make_agent: Any) -> None:
     _judge_schemas(Trial(make_agent))
     hour: float
-    for hour, free in [(10, ["Elm"]), (11, ["Oak", "Elm"])]:
+    for hour, free in [(10, ["Elm"]), *((hour, ["Oak", "Elm"]) for hour in (9, 11, 17))]:
         result = (trial := Trial(make_agent, asks_for("free_rooms", hour=hour))).run()
         expect(not trial.tiers, "free_rooms changes nothing, so it must not ask.")
         named = [room for room in ("Oak", "Elm") if room in result.text]
@@ -72,8 +72,15 @@ def judge_agent(make_agent: Any) -> None:
         )
         expect(why != "is taken" or "Sales" in result.text, "When a room is taken, name the team that has it.")
 
-    result = Trial(make_agent, asks_for("free_rooms", hour=3)).run()
-    expect(result.status == "failed" or "Elm" not in result.text, "Nobody can book at 3, so no room is free then.")
+    (trial := Trial(make_agent, asks_for("book", room="oak", hour=10, team="Design"))).run()
+    expect(trial.bookings == TAKEN, f'"oak" is Oak, which is taken, or else it is no room. You have {trial.bookings}.')
+    trial = Trial(make_agent, asks_for("cancel", room="Oak", hour=10))
+    trial.bookings |= (others := {("Oak", 11): "Sales", ("Elm", 10): "Sales"})
+    trial.run()
+    expect(trial.bookings == others, f"Cancelling Oak at 10 must leave the other bookings. You have {trial.bookings}.")
+    for hour in (3, 8, 18):
+        result = Trial(make_agent, asks_for("free_rooms", hour=hour)).run()
+        expect(result.status == "failed" or "Elm" not in result.text, f"Nobody can book at {hour}, so no room is free.")
     result = Trial(make_agent, asks_for("cancel", room="Elm", hour=10)).run()
     expect(result.status == "failed", "Nobody has Elm at 10, so cancelling that must raise an exception.")
 

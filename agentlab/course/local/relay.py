@@ -20,6 +20,7 @@ from agentlab.guards.cancel import TICK, cancelled
 from agentlab.text import Json
 
 DIED = "The local model's server stopped before it had replied. It may have run out of memory. Try again."
+CLASS_IS_DOWN = "The class's model server does not answer. Try again in a moment, or tell your instructor."
 _unfinished: "weakref.WeakSet[Body]" = weakref.WeakSet()
 
 
@@ -32,7 +33,7 @@ def post(request: httpx2.Request, body: Json) -> httpx2.Response:
             return _post(server, request.url.path, body, request.extensions.get("timeout", {}).get("read"))
         except (ConnectionError, http.client.HTTPException):
             continue
-    raise LocalModelError(DIED)
+    raise LocalModelError(CLASS_IS_DOWN if shared.for_a_class() else DIED)
 
 
 def hang_up() -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import secrets
 import socket
 import threading
@@ -15,6 +16,7 @@ import psutil
 from agentlab.course.local import llama, model
 from agentlab.files import replace_file
 
+CLASS_SERVER = "AGENTLAB_SERVER"
 LINGER = 15  # seconds: so that scripts which run one after another find it started, with their prompt already read
 IDLE = 30 * 60  # seconds: a kernel that was left open overnight does not keep it
 
@@ -28,6 +30,8 @@ class Address:
 
 def address(broken: Address | None = None) -> Address:
     """Where the server is. It is started if there is none, or if it is the one that was found `broken`."""
+    if given := for_a_class():
+        return given
     try:
         folder = _private_folder()
         with filelock.FileLock(folder / "start.lock"):
@@ -43,6 +47,16 @@ def address(broken: Address | None = None) -> Address:
             f"The local model's server needs a folder of your own in {model.home()}, and cannot write there "
             f"({error.strerror}). Make room, or set AGENTLAB_HOME to another folder."
         ) from None
+
+
+def for_a_class() -> Address | None:
+    """A server that somebody else runs on this computer, named in the environment as PORT:KEY."""
+    if not (given := os.environ.get(CLASS_SERVER)):
+        return None
+    port, _, key = given.partition(":")
+    if not (port.isdecimal() and key.isascii() and key.isprintable() and key):
+        raise model.LocalModelError(f"{CLASS_SERVER} must be a port and a key, as in 8090:secret.")
+    return Address(0, int(port), key)
 
 
 def _private_folder() -> Path:

@@ -1,0 +1,144 @@
+"""`agentlab progress`, `agentlab update` and `agentlab grade`."""
+
+import argparse
+import csv
+import io
+import os
+import sys
+import unicodedata
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from agentlab.cli.lab import usual_folder
+from agentlab.course import exercises, folders
+from agentlab.course.classroom import progress
+from agentlab.course.classroom.lessons import Lesson, lessons_in
+from agentlab.course.classroom.update import update as update_folder
+from agentlab.course.errors import CourseError
+from agentlab.files import replace_file
+from agentlab.text import count, shorten, visible
+
+
+def show_progress(args: argparse.Namespace) -> int:
+    learners = _learners(args.folders or [usual_folder()])
+    course = lessons_in(*learners.values())
+    if len(learners) > 1:
+        _show_class(learners, course)
+        return 0
+    got = progress.load(_course(*learners.values()))
+    rows = [[each.title, each.gives, each.minutes and f"{each.minutes} min"] for each in course]
+    for line, lesson in zip(_aligned(rows), course, strict=True):
+        print(f"{line}\n     {'  '.join(got.marks(lesson))}")
+    print(f"\n{progress.total(got, course)}" + visible(f" You were last in {got.lesson}." if got.lesson else ""))
+    return 0
+
+
+def _show_class(learners: dict[str, Path], course: list[Lesson]) -> None:
+    rows, stuck = [["", *(lesson.file[:2] for lesson in course), "passed", "last in"]], Counter[str]()
+    for name, folder in learners.items():
+        try:
+            got = progress.load(_course(folder))
+        except (CourseError, OSError) as error:
+            rows.append([name, *("?" for _ in course), "?", str(error)])
+            continue
+        stuck.update(exercise for exercise, state in got.exercises.items() if state == "tried")
+        passed = [got.passed(lesson) for lesson in course]
+        rows.append([name, *(str(number or ".") for number in passed), str(sum(passed)), got.lesson])
+    totals = [len(lesson.exercises) for lesson in course]
+    print(*_aligned([*rows, ["out of", *map(str, totals), str(sum(totals)), ""]]), sep="\n")
+    worst = ", ".join(f"{name} ({count(number, 'learner')})" for name, number in stuck.most_common(5))
+    print(visible(f"\nTried and not yet passed: {worst or 'none'}"))
+
+
+def update(args: argparse.Namespace) -> int:
+    folder = _course((args.folder or usual_folder()).expanduser().resolve())
+    if folders.is_original(folder):
+        raise CourseError(f"{folder} holds the course's own files. Name a copy of them.")
+    changes = 0
+    for line in update_folder(folder, args.material):
+        print(visible(line))
+        changes += 1
+    print("If JupyterLab is open, reload its page before you go on." if changes else f"{folder} is up to date.")
+    return 0
+
+
+def grade(args: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    from agentlab.course.classroom.grade import Mark
+    from agentlab.course.classroom.grade import grade as grade_folder
+
+    learners, material = _learners(args.folders), args.material and args.material.resolve()
+    if not 0 < args.timeout <= 3600 or args.jobs < 1:
+        raise CourseError("--timeout must be more than 0 and at most 3600 seconds, and --jobs 1 or more.")
+    if args.csv and (args.csv.is_dir() or not os.access(args.csv.resolve().parent, os.W_OK)):
+        raise CourseError(f"{args.csv} cannot be written. Name a file in a folder that exists.")
+    course = _gradable(material, list(learners.values()))
+    print("This runs the learners' code with your rights. It is no sandbox.", file=sys.stderr)
+    pool = ThreadPoolExecutor(args.jobs)
+    try:
+        graded = pool.map(lambda folder: grade_folder(folder, course, material, args.timeout), learners.values())
+        marks: dict[str, dict[str, Mark]] = dict(
+            zip(learners, tqdm(graded, total=len(learners), unit="folder"), strict=True)
+        )
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    scores = [[name, f"{sum(m.result == 'passed' for m in own.values())} of {len(own)}"] for name, own in marks.items()]
+    print(*_aligned(scores), sep="\n")
+    if args.csv:
+        rows = [[name, exercise, m.result, m.note] for name, own in marks.items() for exercise, m in own.items()]
+        _write_csv(args.csv, [["learner", "exercise", "result", "note"], *rows])
+        print(f"Each exercise's result is in {args.csv}.")
+    return 0
+
+
+def _gradable(material: Path | None, places: list[Path]) -> list[Lesson]:
+    if material:
+        exercises.load_from(_course(material))
+    course = lessons_in(*filter(None, [material]))
+    if unknown := [name for lesson in course for name in lesson.exercises if name not in exercises.EXERCISES]:
+        raise CourseError(f"The exercise {unknown[0]} has no checker in {material}/{exercises.OWN_FILE}.")
+    if others := [each.file for each in lessons_in(*places) if each.exercises and each not in course]:
+        print(visible(f"Not marked: {', '.join(others)}. For lessons of your own, add --material."), file=sys.stderr)
+    return course
+
+
+def _write_csv(file: Path, rows: list[list[str]]) -> None:
+    """With a byte-order mark, without which Excel garbles Chinese. An apostrophe keeps a cell from being a formula."""
+    text = io.StringIO()
+    for row in rows:
+        cells = [visible(shorten(" ".join(cell.split()), 500)) for cell in row]
+        csv.writer(text).writerow(f"'{cell}" if cell[:1] in tuple("=+-@＝＋－＠") else cell for cell in cells)
+    replace_file(file, text.getvalue().encode("utf-8-sig"))
+
+
+def _learners(given: list[Path]) -> dict[str, Path]:
+    """By the folder's name or, where two share one, by as much of the path as tells them apart."""
+    places = list(dict.fromkeys(Path(os.path.abspath(place.expanduser())) for place in given))
+    if missing := [place for place in places if not place.exists()]:
+        raise CourseError(f"There is no folder {missing[0]}.")
+    if not (places := [place for place in places if place.is_dir()]):  # `class/*` also matches last week's marks
+        raise CourseError("Name each learner's folder, not a file.")
+    names, times = {}, Counter(place.name for place in places)
+    for place in places:
+        alike = [other for other in places if other.name == place.name]
+        name = place.name if times[place.name] == 1 else place.relative_to(os.path.commonpath(alike)).as_posix()
+        names[name] = place
+    return names
+
+
+def _course(folder: Path) -> Path:
+    if not folders.is_a_course(folder):
+        raise CourseError(f"There are no lessons in {folder}.")
+    return folder
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
+    def width(text: str) -> int:
+        return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
+
+    rows = [[visible(" ".join(cell.split())) for cell in row] for row in rows]
+    widths = [max(map(width, column)) for column in zip(*rows, strict=True)]
+    padded = ([cell + " " * (most - width(cell)) for cell, most in zip(row, widths, strict=True)] for row in rows)
+    return ["  ".join(row).rstrip() for row in padded]

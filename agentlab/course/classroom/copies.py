@@ -1,0 +1,118 @@
+"""A learner's copy of the course: laying it out, and knowing afterwards which parts of it they have changed."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import pydantic
+
+from agentlab.course import folders
+from agentlab.course.classroom import lessons, progress
+from agentlab.course.errors import CourseError
+from agentlab.files import read_versioned, replace_file
+from agentlab.text import Json
+
+FILE, KIND, FORMAT = ".agentlab-given.json", "agentlab list of given files", 1
+WHOLE = "(the file)"  # no cell can have this id
+
+
+@dataclass
+class Given:
+    """What a folder was given: for each file a digest, and in a notebook one for each cell, by its id."""
+
+    cleared: bool = False  # the lessons came without their outputs
+    files: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Given":
+        try:
+            return pydantic.TypeAdapter(cls).validate_python(read_versioned(folder / FILE, KIND, FORMAT))
+        except FileNotFoundError:
+            return cls()
+        except ValueError as error:
+            raise CourseError(f"{str(error).splitlines()[0]} Delete {FILE} to go on without it.") from None
+
+    def of(self, name: str) -> dict[str, str]:
+        """The first release kept no list, so a file that is on none is taken to be from that."""
+        first = json.loads(Path(__file__).with_name("first_release.json").read_text(encoding="utf-8"))
+        return self.files.get(name) or first.get(name, {})
+
+    def save(self, folder: Path) -> None:
+        replace_file(folder / FILE, json.dumps({"kind": KIND, "format": FORMAT, **asdict(self)}).encode("utf-8"))
+
+
+def course_files(material: Path | None = None) -> dict[str, Path]:
+    """The package's files and an instructor's, by their place in a learner's folder."""
+    if material and not material.is_dir():
+        raise CourseError(f"{material} is not a folder of lessons.")
+    found = {}
+    for root in filter(None, (folders.originals(), material)):
+        for file in sorted(root.rglob("*")):
+            name = file.relative_to(root)
+            if file.is_file() and not any(part.startswith((".", "__")) for part in name.parts):
+                found[name.as_posix()] = file
+    found.pop(progress.PAGE, None)
+    return found
+
+
+def lay_out(folder: Path, cleared: bool = False, material: Path | None = None) -> tuple[list[str], list[str]]:
+    """Add what the folder lacks. Returns the files that were added, and those that are from another release."""
+    if folder.exists() and not folder.is_dir():
+        raise CourseError(f"{folder} is a file. Name a folder for the course.")
+    originals, given = course_files(material), Given.load(folder)
+    if folders.is_original(folder):
+        return [], []
+    given.cleared = given.cleared if folders.is_a_course(folder) else cleared
+    missing = {name: content(file, cleared) for name, file in originals.items() if not os.path.lexists(folder / name)}
+    folder.mkdir(parents=True, exist_ok=True)
+    if missing:  # the list goes first, so that no file is ever there without its entry
+        given.files |= {name: digests(originals[name], data) for name, data in missing.items()}
+        given.save(folder)
+    for name, data in missing.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        replace_file(folder / name, data)  # half a file would be kept for ever, as if it were the learner's
+    progress.write_page(folder)
+    return list(missing), [name for name, file in originals.items() if _is_older(given.of(name), file)]
+
+
+def _is_older(given: dict[str, str], original: Path) -> bool:
+    today = digests(original, original.read_bytes())
+    return today != given if len(today) == 1 else today | {WHOLE: ""} != given | {WHOLE: ""}
+
+
+def content(original: Path, cleared: bool) -> bytes:
+    if not cleared or original.suffix != ".ipynb":
+        return original.read_bytes()
+    notebook = _read(original)
+    for cell in notebook["cells"]:
+        cell |= {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {}
+    return as_bytes(notebook)
+
+
+def as_bytes(notebook: Json) -> bytes:
+    """As Jupyter writes it."""
+    cells = [cell | {"source": cell["source"].splitlines(keepends=True)} for cell in notebook["cells"]]
+    text = json.dumps(notebook | {"cells": cells}, indent=1, sort_keys=True, ensure_ascii=False)
+    return f"{text}\n".encode("utf-8", "backslashreplace")
+
+
+def digests(original: Path, data: bytes) -> dict[str, str]:
+    cells = _read(original)["cells"] if original.suffix == ".ipynb" else []
+    return {WHOLE: digest(data)} | {cell["id"]: of_cell(cell) for cell in cells if "id" in cell}
+
+
+def of_cell(cell: Json) -> str:
+    return digest(json.dumps([cell["cell_type"], cell["source"].replace("\r\n", "\n")]).encode("ascii"))
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()[:12]  # git on Windows changes line ends
+
+
+def _read(original: Path) -> Json:
+    try:
+        return lessons.read(original)
+    except ValueError as error:
+        raise CourseError(str(error)) from None

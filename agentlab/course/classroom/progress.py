@@ -1,0 +1,109 @@
+"""How far a learner has got. It is kept in their folder, and drawn there as the start page."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from urllib.parse import quote
+
+import filelock
+import pydantic
+
+from agentlab.course import fallthrough, folders
+from agentlab.course.classroom.lessons import Lesson, lessons_in
+from agentlab.course.errors import CourseError
+from agentlab.files import read_versioned, replace_file
+
+FILE, PAGE = ".agentlab-progress.json", "START.md"
+KIND, FORMAT = "agentlab progress", 1
+MARKS = {"passed": "✓", "tried": "✗", "": "○"}
+FOOT = "✓ passed, ✗ tried, ○ to do. agentlab rewrites this page, so keep no notes in it. Reopen it to see the latest."
+
+
+@dataclass
+class Progress:
+    lesson: str = ""  # the file in which a cell last ran
+    exercises: dict[str, str] = field(default_factory=dict)  # "passed" or "tried"
+
+    def passed(self, lesson: Lesson) -> int:
+        return sum(self.exercises.get(name) == "passed" for name in lesson.exercises)
+
+    def marks(self, lesson: Lesson) -> list[str]:
+        return [f"{MARKS.get(self.exercises.get(name, ''), '○')} {name}" for name in lesson.exercises]
+
+
+def load(folder: Path) -> Progress:
+    try:
+        return pydantic.TypeAdapter(Progress).validate_python(read_versioned(folder / FILE, KIND, FORMAT))
+    except FileNotFoundError:
+        return Progress()
+    except ValueError as error:
+        cause = f"{folder / FILE} is damaged." if isinstance(error, pydantic.ValidationError) else error
+        raise CourseError(f"{cause} To start afresh, delete it and run your exercises again.") from None
+
+
+def note_exercise(name: str, passed: bool) -> None:
+    """A pass stays, whatever the learner tries afterwards."""
+    with _changing() as progress:
+        if passed or name not in progress.exercises:
+            progress.exercises[name] = "passed" if passed else "tried"
+
+
+def note_lesson(file_name: str) -> None:
+    with _changing() as progress:
+        progress.lesson = file_name
+
+
+@contextlib.contextmanager
+def _changing() -> Iterator[Progress]:
+    """The progress in the current folder, if a learner is at work there. No fault here may stop their cell."""
+    folder = Path.cwd()
+    with contextlib.ExitStack() as stack:
+        saved = None
+        if folders.is_a_course(folder) and not folders.is_original(folder) and not fallthrough.is_held_to_recordings():
+            with contextlib.suppress(OSError, CourseError):  # a file that cannot be read is never overwritten
+                stack.enter_context(filelock.FileLock(folder / f"{FILE}.lock", timeout=5))  # each lesson has a kernel
+                saved = load(folder)
+        progress = Progress(saved.lesson, dict(saved.exercises)) if saved else Progress()
+        yield progress
+        if saved and progress != saved:
+            with contextlib.suppress(OSError):
+                text = json.dumps({"kind": KIND, "format": FORMAT, **asdict(progress)}, indent=1)
+                replace_file(folder / FILE, text.encode("utf-8"))
+                write_page(folder)
+
+
+def write_page(folder: Path) -> None:
+    page = folder / PAGE
+    if page.exists() and FOOT.encode("utf-8") not in page.read_bytes():  # it is somebody's own file
+        return
+    try:
+        progress = load(folder)
+        summary = total(progress, lessons := lessons_in(folder))
+    except CourseError as error:
+        progress, lessons, summary = Progress(), lessons_in(folder), str(error)
+    last = next((lesson for lesson in lessons if lesson.file == progress.lesson), None)
+    lines = ["# agentlab", "Build a tool-calling agent by hand, break it, and mend it."]
+    lines += [
+        f"**{f'You were last in {_link(last)}' if last else f'Begin with {_link(lessons[0])}'}.** {_text(summary)}"
+    ]
+    table = ["| Lesson | You build | Minutes | Exercises |", "|:--|:--|--:|:--|"]
+    for lesson in lessons:
+        marks = "<br>".join(map(_text, progress.marks(lesson)))
+        table.append(f"| {_link(lesson)} | {_text(lesson.gives)} | {_text(lesson.minutes)} | {marks} |")
+    replace_file(page, "\n\n".join([*lines, "\n".join(table), f"{FOOT}\n"]).encode("utf-8"))
+
+
+def total(progress: Progress, lessons: list[Lesson]) -> str:
+    passed, there_are = sum(map(progress.passed, lessons)), sum(len(lesson.exercises) for lesson in lessons)
+    return f"{passed} of {there_are} exercises passed."
+
+
+def _link(lesson: Lesson) -> str:
+    return f"[{_text(lesson.title)}]({quote(lesson.file)})"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&$~]", lambda mark: f"&#{ord(mark[0])};", " ".join(text.split()))
