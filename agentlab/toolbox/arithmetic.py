@@ -112,9 +112,10 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.UAdd: operator.pos,
 }
 _sin, _cos = _wave(math.sin), _wave(math.cos)
+# An error lists these names in this order, and recordings hold that error.
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(math, name) for name in ("cbrt", "exp")},
     "sqrt": _sqrt,
+    **{name: getattr(math, name) for name in ("cbrt", "exp")},
     "log": _log,
     "log2": lambda value: _log(value, Fraction(2)),
     "log10": lambda value: _log(value, Fraction(10)),

@@ -17,6 +17,7 @@ from agentlab.text import count, shorten
 
 MAX_BYTES = 256 * 1024
 MAX_LINE_PAIRS = 9_000_000  # matching lines takes quadratic time, so past this a diff shows both texts whole
+AT_A_GLANCE = 6  # lines of a diff. A longer one leads with its totals, since its end may be out of sight.
 RANGE = re.compile(r"(?P<path>.+)\[(?P<start>\d{0,9}):(?P<end>\d{0,9})\]")
 READ_A_RANGE = "To read them, put a range of characters after the path, as in notes.txt[15000:30000]."
 # Each system has its own words for these, and in its user's language. Recordings depend on ours.
@@ -102,6 +103,7 @@ class Workspace:
         diff = _diff(_lines(old), _lines(content))
         added, removed = (sum(line.startswith(sign) for line in diff) for sign in "+-")
         totals = f"This replaces the file: {count(removed, 'line')} of {len(_lines(old)):,} removed, {added:,} added."
+        totals = totals if len(diff) > AT_A_GLANCE else "This replaces the file:"
         if (self.root / path).is_symlink():
             totals += f" It is a link to {file.relative_to(self.root).as_posix()}, which is what changes."
         return "\n".join([totals, *(unseen + diff or ["Only line breaks change."])])

@@ -119,8 +119,9 @@ def test_a_failed_write_leaves_the_old_file_whole(files, monkeypatch, failing):
     [
         (None, "a", "This creates a new file."),
         ("a\n", "a\n", "The file already holds this text."),
-        ("a\n", "a", "This replaces the file: 0 lines of 1 removed, 0 added.\nOnly line breaks change."),
-        ("a\nb\n", "a\nc", "This replaces the file: 1 line of 2 removed, 1 added.\n@@ -1,2 +1,2 @@\n a\n-b\n+c"),
+        ("a\n", "a", "This replaces the file:\nOnly line breaks change."),
+        ("a\nb\n", "a\nc", "This replaces the file:\n@@ -1,2 +1,2 @@\n a\n-b\n+c"),
+        ("a\n" * 31, "a\nb\n", "This replaces the file: 30 lines of 31 removed, 1 added."),
         ("\0", "a", "This REPLACES a file whose contents cannot be shown"),
     ],
 )
