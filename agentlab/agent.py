@@ -88,6 +88,10 @@ class Agent:
         self._running: set[Stop] = set()
         self.last_run: Run | None = None
 
+    @property
+    def tools(self) -> list[Tool]:
+        return list(self._setup.tools.values())
+
     def run(self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None) -> Run:
         """Answer a question. Pass an earlier run's `messages` as `history` to go on from there."""
         driver = self._blocking()

@@ -7,9 +7,10 @@ import os
 import signal
 import sys
 from pathlib import Path
+from typing import Any
 
 from agentlab import AgentError, __version__
-from agentlab.cli import ask, authoring, classroom, doctor, evaluate, lab, local
+from agentlab.cli import ask, authoring, chat, classroom, doctor, evaluate, lab, local
 from agentlab.course import endpoint
 from agentlab.course.errors import CourseError
 from agentlab.course.local.llama import CONTEXT
@@ -91,12 +92,21 @@ def _parser() -> argparse.ArgumentParser:
 
     sub = command("download", local.download, f"Fetch the local model, once ({DOWNLOAD_SIZE}).")
     sub.add_argument("--from", dest="handed", type=Path, metavar="FILE", help="copy the finished file: no network")
+    sub.add_argument("--embeddings", action="store_true", help="lesson 18's model (91 MB). --from is then its folder")
 
     sub = command("ask", ask.ask, "Put a question to the five-tool agent.", live)
     sub.add_argument("question", nargs="+", metavar="QUESTION")
     sub.add_argument("--workspace", type=Path, help="the file tools' folder (default: this one; temporary if recorded)")
     sub.add_argument("--database", help="an SQLite file or a mysql:// URL (default: the sample shop)")
     sub.add_argument("--live-weather", action="store_true", help="ask Open-Meteo (default: sample data)")
+
+    sub = command("chat", chat.chat, "Talk to an agent that has the five tools, or your own.", live)
+    many: dict[str, Any] = {"action": "append", "default": []}
+    sub.add_argument("--tools", type=Path, metavar="FILE", help="a Python file of @tool functions", **many)
+    sub.add_argument("--mcp", metavar="SERVER", help="an MCP server: its URL, or its command in quotes", **many)
+    sub.add_argument("--header", metavar="'NAME: VALUE'", help="sent to every MCP server that is a URL", **many)
+    sub.add_argument("--system", help="a system prompt")
+    sub.add_argument("--max-context-tokens", type=int, metavar="N", help="leave out old turns to stay under this")
 
     sub = command("serve", local.serve, "Serve a model on this computer until Ctrl-C.", model)
     sub.add_argument("--port", type=int, default=8000, help="on 127.0.0.1; 0 is any free port (default: 8000)")

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import json
 import os
 import re
@@ -14,9 +15,11 @@ from typing import Any
 from agentlab.cli import ask, doctor
 from agentlab.course import fallthrough, folders, recorder, sources
 from agentlab.course.errors import CourseError
-from agentlab.course.local import serving
+from agentlab.course.local import embedding, serving
 from agentlab.course.loop_files import loop_files
+from agentlab.course.recordings import Recording
 from agentlab.files import replace_file
+from agentlab.text import Json
 
 COMMANDS: dict[str, Callable[[], object]] = {
     "ask": ask.record_every_branch,
@@ -27,20 +30,24 @@ COMMANDS: dict[str, Callable[[], object]] = {
 def record(args: argparse.Namespace) -> int:
     chosen = _choose(args, also=list(COMMANDS) if (args.folder / "00_setup.ipynb").exists() else [])
     _write_loop_files(args.folder)
-    lessons = [name for name in chosen if name not in COMMANDS]
-    text = "".join((args.folder / f"{name}.ipynb").read_text(encoding="utf-8") for name in lessons)
-    setups = [name for name in sources.SETUPS if name == "native" or re.search(rf"setup=\\?[\"']{name}\b", text)]
     target = (args.folder / "recordings").resolve()
     target.mkdir(exist_ok=True)
-    # The course's own are made on the server that made the others, so that --reuse keeps their replies.
-    use_llama = not (target / "00_setup.json").exists()
     with contextlib.ExitStack() as stack:
-        servers = {}
-        for setup in setups:
+
+        @functools.cache
+        def server_for(setup: str, use_llama: bool) -> Json:
+            if setup == "embeddings":
+                embedding.download()
+                return {"url": "", "origin": asdict(embedding.origin())}
             model, as_published = sources.SETUPS[setup]
             server = stack.enter_context(serving.serve(model, as_published=as_published, use_llama=use_llama))
-            servers[setup] = {"url": server.url, "origin": asdict(server.origin)}
+            return {"url": server.url, "origin": asdict(server.origin)}
+
         for name in chosen:
+            # A lesson stays with the server that first recorded it, so that --reuse keeps its replies.
+            made_by = [Recording.load(file).origin.server for file in target.glob(f"{name}.*json")]
+            use_llama = not any(server.startswith("transformers") for server in made_by)
+            servers = {setup: server_for(setup, use_llama) for setup in _setups(args.folder, name)}
             print(f"Recording {name}")
             # The old recording is replaced only once the lesson has run to its end. Until then, the draft stays.
             draft = target / f".draft-{name}"
@@ -58,6 +65,11 @@ def record(args: argparse.Namespace) -> int:
             shutil.rmtree(draft)
     print("Recorded. Now run `agentlab refresh`, and check the prose against the new outputs.")
     return 0
+
+
+def _setups(folder: Path, name: str) -> list[str]:
+    text = "" if name in COMMANDS else (folder / f"{name}.ipynb").read_text(encoding="utf-8")
+    return [setup for setup in sources.SETUPS if setup == "native" or re.search(rf"setup=\\?[\"']{setup}\b", text)]
 
 
 def refresh(args: argparse.Namespace) -> int:

@@ -8,10 +8,13 @@ from collections.abc import Iterator
 
 from agentlab.course.errors import CourseError
 from agentlab.course.local import download as downloading
-from agentlab.course.local import llama, model, serving, shared
+from agentlab.course.local import embedding, llama, model, serving, shared
 
 
 def download(args: argparse.Namespace) -> int:
+    if args.embeddings:
+        print(f"The embedding model is ready, in {embedding.download(args.handed and args.handed.expanduser())}")
+        return 0
     if obstacle := llama.obstacle():
         raise CourseError(f"{obstacle} So nothing was downloaded.\n{llama.INSTEAD}")
     file = downloading.download(args.handed and args.handed.expanduser())

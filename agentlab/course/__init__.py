@@ -7,6 +7,7 @@ from agentlab.course.folders import scratch_folder
 from agentlab.course.recordings import NotRecorded
 from agentlab.course.scripts import asks_for, scripted
 from agentlab.course.sources import async_twin, connect
+from agentlab.course.tuned import tuned_agent
 
 __all__ = [
     "NotRecorded",
@@ -21,4 +22,5 @@ __all__ = [
     "scratch_folder",
     "scripted",
     "solution",
+    "tuned_agent",
 ]

@@ -6,31 +6,30 @@ import threading
 from typing import Any
 
 from agentlab import trace
-from agentlab.course.local import model
 from agentlab.notebook import someone_is_there
 
 
-def show() -> None:
+def show(size: str, *options: str) -> None:
     if not someone_is_there():
         return
     import ipywidgets
     from IPython.display import display
 
-    label = f"Download the model ({model.DOWNLOAD_SIZE})"
+    label = f"Download the model ({size})"
     button = ipywidgets.Button(description=label, button_style="primary", icon="download", layout={"width": "20em"})
     status = ipywidgets.HTML()
 
     def start(_: object) -> None:
         button.disabled = True
-        threading.Thread(target=_download, args=[button, status], daemon=True).start()
+        threading.Thread(target=_download, args=[button, status, options], daemon=True).start()
 
     button.on_click(start)
     display(ipywidgets.VBox([button, status]))
 
 
-def _download(button: Any, status: Any) -> None:
+def _download(button: Any, status: Any, options: tuple[str, ...]) -> None:
     """Run the command and show what it prints. In a process of its own, it leaves the kernel free, and no larger."""
-    command = [sys.executable, "-P", "-X", "utf8", "-m", "agentlab", "download"]
+    command = [sys.executable, "-P", "-X", "utf8", "-m", "agentlab", "download", *options]
     pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     status.value = trace.verbatim("Starting...")
     lines: list[str] = []

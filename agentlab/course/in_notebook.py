@@ -23,7 +23,7 @@ class Cell:
     """What has happened since the running cell began. A script is one long cell."""
 
     is_local: bool = False
-    needs_model: bool = False
+    needs: tuple[str, ...] = ()  # a download: its size, and then its options
 
 
 cell = Cell()
@@ -35,10 +35,11 @@ def label(description: str, local: bool = False) -> None:
     print(f"Source: {description}", flush=True)
 
 
-def offer_download() -> bool:
-    """Have a download button follow this cell, and say whether this is a notebook at all."""
-    cell.needs_model = True
-    return _shell() is not None
+def how_to_download(size: str, *options: str) -> str:
+    """The advice for a model that is not there yet. In a notebook, a button will follow this cell."""
+    cell.needs = size, *options
+    command = " ".join(["%run -m agentlab" if _shell() else "agentlab", "download", *options])
+    return f"For a real answer, download the model once ({size}) and run this again:  {command}"
 
 
 def watch_cells() -> None:
@@ -69,9 +70,9 @@ def _after_cell(result: Any) -> None:
         from agentlab.course.classroom import progress
 
         progress.note_lesson(notebook)
-    if cell.needs_model:
-        download_button.show()
-    cell.is_local = cell.needs_model = False
+    if cell.needs:
+        download_button.show(*cell.needs)
+    cell.is_local, cell.needs = False, ()
 
 
 def _session_file() -> str:

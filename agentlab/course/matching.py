@@ -10,11 +10,14 @@ from typing import Any
 from agentlab.text import Json, shorten, visible
 from agentlab.wire.messages import NO_REPLY
 
+CHAT, RESPONSES, EMBEDDINGS = "/v1/chat/completions", "/v1/responses", "/v1/embeddings"
 Meaning = dict[str, str]  # a path such as messages[0].content -> the value there, as JSON
 
 
-def meaning(body: Json) -> Meaning:
+def meaning(body: Json, path: str = CHAT) -> Meaning:
     """The request without its accidents: key order, nulls, the spelling of call ids and the model's name."""
+    if path != CHAT:
+        return dict(_leaves("", body | {"model": None, "stream": body.get("stream") or None})) | {"its URL": path}
     ids: dict[str, int] = {}
     messages = [_message(message, ids) for message in body["messages"] if not _is_a_filler(message)]
     rest = {key: body[key] for key in sorted(body) if key not in ("model", "messages", "tools")}

@@ -4,20 +4,42 @@ Before the function sees a request, its history is checked the way a hosted API 
 mistake has its real consequence. The wording of these 400s is the course's own.
 """
 
+import asyncio
 import json
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import httpx2
 import openai
 
+from agentlab.course.matching import CHAT
+from agentlab.drivers.waiting import in_thread
+from agentlab.guards.cancel import TICK, Stop, current_stop
 from agentlab.text import Json
-from agentlab.wire.errors import NO_KEY
+from agentlab.wire.errors import NO_KEY, hide_key
 
 Responder = Callable[[Json], Json | list[Json]]  # a request's body -> a completion, or the chunks of a stream
 HOST = "offline.invalid"
 TRANSPORTS: weakref.WeakKeyDictionary[openai.OpenAI, httpx2.MockTransport] = weakref.WeakKeyDictionary()
+
+
+class SlowTransport(httpx2.MockTransport):
+    """One whose `handle_request` may wait for a model, so an asynchronous client must not call it on its loop."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        await request.aread()
+        stop = Stop(current_stop.get())
+        token = current_stop.set(stop)
+        reply = in_thread(lambda: self.handle_request(request))
+        try:
+            while not reply.done():  # ipykernel acts on an interrupt only when the event loop next wakes
+                await asyncio.sleep(TICK)
+            response: httpx2.Response = reply.result()
+            return response
+        finally:
+            stop.request("cancelled")  # if the task was, the relay hangs up
+            current_stop.reset(token)
 
 
 def client_for(respond: Responder) -> openai.OpenAI:
@@ -27,11 +49,24 @@ def client_for(respond: Responder) -> openai.OpenAI:
     return client_on(httpx2.MockTransport(handle))
 
 
-def client_on(transport: httpx2.MockTransport) -> openai.OpenAI:
+def client_on(transport: httpx2.MockTransport, like: openai.OpenAI | None = None) -> openai.OpenAI:
     http = openai.DefaultHttpx2Client(transport=transport)
     client = openai.OpenAI(base_url=f"http://{HOST}/v1", api_key=NO_KEY, http_client=http, max_retries=0)
     TRANSPORTS[client] = transport
+    if like:
+        vars(client)["agentlab_api"] = getattr(like, "agentlab_api", "chat")
     return client
+
+
+def forward(client: openai.OpenAI, path: str, body: Json) -> httpx2.Response:
+    """Pass a request on to another client, with that one's address, key and retries. A stream is read to its end."""
+    try:
+        response = client.post(path.removeprefix("/v1"), body=body, cast_to=httpx2.Response)
+    except openai.OpenAIError as error:
+        hide_key(error, client)
+        raise
+    kind = {"content-type": response.headers.get("content-type", "")}
+    return httpx2.Response(response.status_code, headers=kind, content=response.read())
 
 
 def as_response(reply: Json | list[Json]) -> httpx2.Response:
@@ -41,12 +76,10 @@ def as_response(reply: Json | list[Json]) -> httpx2.Response:
     return httpx2.Response(200, text=events, headers={"content-type": "text/event-stream"})
 
 
-def refusal(request: httpx2.Request, responses: bool = False) -> httpx2.Response | None:
-    if responses and request.url.path == "/v1/responses":
-        return None
-    if request.url.path != "/v1/chat/completions":
-        return _refusal(404, "Recorded and scripted sources answer chat completions only.")
-    problem = malformed(json.loads(request.content))
+def refusal(request: httpx2.Request, paths: Container[str] = (CHAT,)) -> httpx2.Response | None:
+    if request.url.path not in paths or request.method != "POST":
+        return _refusal(404, f"This recorded or scripted source does not answer {request.url.path}.")
+    problem = malformed(json.loads(request.content)) if request.url.path == CHAT else None
     return _refusal(400, problem) if problem else None
 
 

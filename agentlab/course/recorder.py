@@ -1,47 +1,74 @@
-"""The far end of `agentlab record`: inside a lesson, pass each request to a real model and keep its reply."""
+"""Pass each new request to a real model, and keep its reply: for `agentlab record`, and for `agentlab.testing`."""
 
 import functools
 import json
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import httpx2
 
-from agentlab.course.errors import CourseError
-from agentlab.course.recordings import Origin, Player, Recording
+from agentlab.course import offline
+from agentlab.course.local import embedding
+from agentlab.course.matching import CHAT, EMBEDDINGS, RESPONSES
+from agentlab.course.recordings import Origin, Player, Recording, exchange
 from agentlab.text import Json
+from agentlab.wire import chat, responses
+from agentlab.wire.errors import BadReply
 
 PLAN = "AGENTLAB_RECORD"  # an environment variable, so that it reaches kernels and the scripts that they run
+APIS = {CHAT: chat, RESPONSES: responses}
+_one_writer = threading.Lock()
 
 
-@dataclass
-class Recorder:
-    url: str
+@dataclass(eq=False)
+class Recorder(offline.SlowTransport):
+    post: Callable[[str, Json], httpx2.Response]  # a path and a body, to the real model
     origin: Origin
     file: Path
-    earlier: Path | None  # a recording whose replies may be used again
+    earlier: Path | None = None  # a recording whose replies may be used again
     size: int = -1  # of the file, as this recorder last saw it
 
     @classmethod
     def from_plan(cls, plan: str, setup: str, file_name: str) -> "Recorder":
         data = json.loads(plan)
-        server = data["servers"][setup]
-        earlier = Path(data["reuse"], file_name) if data["reuse"] else None
-        return cls(server["url"], Origin(**server["origin"]), Path(data["folder"], file_name), earlier)
+        origin, url = Origin(**data["servers"][setup]["origin"]), data["servers"][setup]["url"]
 
-    def __call__(self, body: Json) -> Json | list[Json]:
+        def post(path: str, body: Json) -> httpx2.Response:
+            if path == EMBEDDINGS:
+                return embedding.respond(body)
+            return httpx2.post(url.removesuffix("/v1") + path, json=body, timeout=1800, trust_env=False)
+
+        earlier = Path(data["reuse"], file_name) if data["reuse"] else None
+        return cls(post, origin, Path(data["folder"], file_name), earlier)
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        request.read()
+        if refusal := offline.refusal(request, [request.url.path]):
+            return refusal
+        body, path = json.loads(request.content), request.url.path
+        with _one_writer:
+            if known := self._as_it_is_now().find(body, path):
+                return offline.as_response(known["reply"])
+        if not (new := self._reusable.find(body, path)):
+            response = self.post(path, body)
+            if (reply := _whole_reply(response, path, bool(body.get("stream")))) is None:
+                return response  # a fault is not what the model says, and must not be replayed for ever
+            new = exchange(body, reply, path)
+        with _one_writer:
+            if not (known := self._as_it_is_now().find(body, path)):  # another thread may have asked the same
+                self.player.add(new)
+                self.recording.exchanges.append(new)
+                self.recording.save(self.file)
+                self.size = self._size()
+        return offline.as_response((known or new)["reply"])
+
+    def _as_it_is_now(self) -> Player:
         if self.size != self._size():  # another client, or a script that the lesson runs, has added to the file
             self.recording = self._load(self.file)
             self.player, self.size = Player(self.recording), self._size()
-        exchange = self.player.find(body)
-        if exchange is None:
-            exchange = self._reusable.find(body) or self._ask(body)
-            self.player.add(exchange)
-            self.recording.exchanges.append(exchange)
-            self.recording.save(self.file)
-            self.size = self._size()
-        reply: Json | list[Json] = exchange["reply"]
-        return reply
+        return self.player
 
     def _size(self) -> int:
         return self.file.stat().st_size if self.file.exists() else 0
@@ -54,12 +81,20 @@ class Recorder:
         found = Recording.load(file) if file and file.exists() else None
         return found if found and found.origin == self.origin else Recording(self.origin)
 
-    def _ask(self, body: Json) -> Json:
-        body = body | {"model": self.origin.model}
-        response = httpx2.post(f"{self.url}/chat/completions", json=body, timeout=1800, trust_env=False)
-        if response.is_error:
-            raise CourseError(f"The model's server answered {response.status_code}: {response.text[:300]}")
-        if not body.get("stream"):
-            return {"request": body, "reply": response.json()}
-        events = [line.removeprefix("data:").strip() for line in response.text.split("\n") if line.startswith("data:")]
-        return {"request": body, "reply": [json.loads(event) for event in events if event != "[DONE]"]}
+
+def _whole_reply(response: httpx2.Response, path: str, streamed: bool) -> Json | list[Json] | None:
+    if response.is_error:
+        return None
+    try:
+        if not streamed:
+            reply: Json = response.json()
+            if path in APIS:
+                APIS[path].read(reply, "")
+            return reply if isinstance(reply, dict) else None
+        data = [event.data.strip() for event in httpx2.EventSource(response) if event.data.strip()]
+        chunks = [each if each == chat.DONE else json.loads(each) for each in data]
+        if path in APIS:
+            APIS[path].read(APIS[path].assemble(chunks[:-1] if path == RESPONSES and chat.DONE in data else chunks), "")
+        return [chunk for chunk in chunks if chunk != chat.DONE]
+    except (BadReply, httpx2.HTTPError, ValueError, LookupError, TypeError, AttributeError):
+        return None

@@ -7,7 +7,7 @@ from pathlib import Path
 import openai
 
 from agentlab.course.errors import CourseError
-from agentlab.course.matching import Difference, first_difference, meaning
+from agentlab.course.matching import CHAT, Difference, first_difference, meaning
 from agentlab.files import replace_file
 from agentlab.text import Json
 
@@ -31,10 +31,15 @@ class Origin:
     as_published: bool  # False: the server was told how to turn this model's text into native calls
 
 
+def exchange(request: Json, reply: Json | list[Json], path: str = CHAT) -> Json:
+    """A streamed reply is a list of chunks. Only a request that is not for Chat Completions names its path."""
+    return {"request": request, "reply": reply} | ({} if path == CHAT else {"path": path})
+
+
 @dataclass
 class Recording:
     origin: Origin
-    exchanges: list[Json] = field(default_factory=list)  # each {"request": body, "reply": completion or chunks}
+    exchanges: list[Json] = field(default_factory=list)
 
     @classmethod
     def load(cls, file: Path) -> "Recording":
@@ -43,10 +48,11 @@ class Recording:
             if data["format"] != FORMAT:
                 raise CourseError(f"{file} has format {data['format']!r}. Upgrade agentlab: this one reads {FORMAT}.")
             origin = Origin(data["model"], data["revision"], data["server"], data["as_published"])
-            exchanges = [{"request": item["request"], "reply": item["reply"]} for item in data["exchanges"]]
-        except (ValueError, KeyError, TypeError) as error:
+            exchanges = [exchange(each["request"], each["reply"], each.get("path", CHAT)) for each in data["exchanges"]]
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise CourseError(
-                f"{file} is not a recording ({type(error).__name__}: {error}). Delete it to use the packaged one."
+                f"{file} is not a recording ({type(error).__name__}: {error}). Delete it: a lesson then uses the "
+                "packaged one, and your own can be recorded again."
             ) from None
         return cls(origin, exchanges)
 
@@ -61,15 +67,19 @@ class Player:
     def __init__(self, *recordings: Recording) -> None:
         self.replies: dict[frozenset[tuple[str, str]], Json] = {}
         for recording in reversed(recordings):
-            for exchange in recording.exchanges:
-                self.add(exchange)
+            for each in recording.exchanges:
+                self.add(each)
 
     def add(self, exchange: Json) -> None:
-        self.replies[frozenset(meaning(exchange["request"]).items())] = exchange
+        self.replies[frozenset(meaning(exchange["request"], exchange.get("path", CHAT)).items())] = exchange
 
-    def find(self, body: Json) -> Json | None:
-        return self.replies.get(frozenset(meaning(body).items()))
+    def find(self, body: Json, path: str = CHAT) -> Json | None:
+        return self.replies.get(frozenset(meaning(body, path).items()))
 
-    def nearest(self, body: Json) -> Difference | None:
-        """How a request that was not found departs from the most similar one. None if nothing is recorded."""
-        return first_difference(meaning(body), (meaning(item["request"]) for item in self.replies.values()))
+    def nearest(self, body: Json, path: str = CHAT) -> Difference | None:
+        """How a request that was not found departs from the most similar one. None if its path has none."""
+        alike = (each["request"] for each in self.replies.values() if each.get("path", CHAT) == path)
+        return first_difference(meaning(body, path), (meaning(request, path) for request in alike))
+
+    def missing(self, body: Json, path: str = CHAT) -> str:
+        return f"No reply was recorded for this request. {self.nearest(body, path) or f'None was sent to {path}.'}"

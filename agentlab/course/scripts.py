@@ -45,9 +45,9 @@ class Script:
         self._replies = iter([replies] if isinstance(replies, str | ScriptedCall) else replies)
         self._ids = (f"call_{number}" for number in itertools.count(1))
         self.requests: list[Json] = []
-        self.client = client_for(self._respond)
+        self.client = client_for(self.respond)
 
-    def _respond(self, body: Json) -> Json | list[Json]:
+    def respond(self, body: Json) -> Json | list[Json]:
         self.requests.append(body)
         line = next(self._replies, None)
         if line is None:

@@ -10,6 +10,7 @@ from agentlab.course import endpoint, in_notebook, offline
 from agentlab.course.errors import CourseError
 from agentlab.course.fallthrough import LIVE, FallThrough, one_source
 from agentlab.course.folders import originals
+from agentlab.course.local import embedding
 from agentlab.course.local import model as local_model
 from agentlab.course.recorder import PLAN, Recorder
 from agentlab.course.recordings import Player, Recording
@@ -21,6 +22,7 @@ SETUPS = {  # the servers that lessons are recorded on: the model, and whether i
     "native": (DEFAULT_MODEL, False),
     "text": (DEFAULT_MODEL, True),
     "larger": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", True),
+    "embeddings": (embedding.NAME, True),
 }
 TEST_ADVICE = "Tests stay on the recordings. Undo the change, or run the lesson in JupyterLab."
 # Older course folders have these lines in a saved output of lesson 00, and nbval compares every character.
@@ -71,7 +73,7 @@ def choose(lesson: str, *, pin: bool = False, setup: str = "native") -> Source:
     if plan := os.environ.get(PLAN):
         recorder = Recorder.from_plan(plan, setup, file_name)
         model = recorder.origin.model
-        return Source(offline.client_for(recorder), model, f"live {model}, being recorded.")
+        return Source(offline.client_on(recorder), model, f"live {model}, being recorded.")
     pin = pin or setup != "native"
     if (model := endpoint.setting("AGENTLAB_MODEL")) and not pin:
         client = endpoint.client()

@@ -14,6 +14,7 @@ from mcp import types
 
 from agentlab.guards.limits import require_positive
 from agentlab.mcp.connection import Connection, ServerError, connected
+from agentlab.mcp.transports import Program, Remote
 from agentlab.permissions import Permission
 from agentlab.text import visible
 from agentlab.tools import Tool
@@ -25,7 +26,7 @@ __all__ = ["ServerError", "mcp_tools"]
 
 @contextlib.contextmanager
 def mcp_tools(
-    command: Sequence[str | Path],
+    command: Sequence[str | Path] | str,
     *,
     permission: Permission | Mapping[str, Permission] = "confirm",
     timeout: float = 60,
@@ -33,17 +34,29 @@ def mcp_tools(
     prefix: str = "",
     env: Mapping[str, str] | None = None,
     cwd: str | Path | None = None,
+    headers: Mapping[str, str] | None = None,
 ) -> Iterator[list[Tool]]:
-    """Run a server for the length of a `with` block, and give its tools. docs/mcp.md describes every argument."""
-    if isinstance(command, str | Path) or not command:
-        raise TypeError('command is a list of the program and its arguments, such as ["python", "server.py"]')
+    """A server's tools, for the length of a `with` block. docs/mcp.md describes every argument."""
+    server: Program | Remote
+    if isinstance(command, str) and is_url(command):
+        if env or cwd:
+            raise TypeError("env and cwd are for a program. A URL takes headers.")
+        if not all(text.isascii() and text.isprintable() for pair in (headers or {}).items() for text in pair):
+            raise ValueError("A header holds a line break, or a character that is not ASCII.")
+        server = Remote(command, headers or {})
+    elif isinstance(command, str | Path) or not command:
+        raise TypeError('command is a list of the program and its arguments, such as ["python", "server.py"], or a URL')
+    elif headers:
+        raise TypeError("headers are for a URL. A program takes env.")
+    else:
+        server = Program([str(part) for part in command], env or {}, cwd)
     require_positive("timeout", timeout)
     require_positive("start_timeout", start_timeout)
     with contextlib.ExitStack() as stack:
         # A block that is still open when Python exits must close before the SDK's thread is gone.
         atexit.register(stack.close)
         stack.callback(atexit.unregister, stack.close)
-        connection, listed = stack.enter_context(connected([str(part) for part in command], env, cwd, start_timeout))
+        connection, listed = stack.enter_context(connected(server, start_timeout))
         # What a server says about its own tools, such as readOnlyHint, is only a claim. It sets no tier.
         tiers = permission if isinstance(permission, Mapping) else {each.name: permission for each in listed}
         if unknown := tiers.keys() - {each.name for each in listed}:
@@ -55,6 +68,10 @@ def mcp_tools(
             function = _caller(connection, each.name, timeout)
             tools[name] = Tool.from_schema({"function": about}, function, permission=tiers.get(each.name, "confirm"))
         yield list(tools.values())
+
+
+def is_url(text: str) -> bool:
+    return re.fullmatch(r"https?://[^/:\s]\S*", text, re.IGNORECASE) is not None
 
 
 def _is_usable(tool: types.Tool) -> bool:

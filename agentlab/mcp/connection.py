@@ -1,22 +1,21 @@
-"""One server process, behind calls that block. The official SDK is asynchronous, so it runs on a thread of its own."""
+"""One server, behind calls that block. The official SDK is asynchronous, so it runs on a thread of its own."""
 
 import contextlib
 import contextvars
 import functools
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent import futures
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TextIO
 
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
-from mcp import Client, ConnectionClosedError, MCPError, StdioServerParameters, stdio_client, types
+from mcp import Client, ConnectionClosedError, MCPError, types
 
 from agentlab import progress as tell_hooks
-from agentlab.drivers.keeper import kept
 from agentlab.guards.cancel import Stop, TimedOut, current_stop
+from agentlab.mcp.transports import Program, Remote
 from agentlab.text import shorten, visible
 from agentlab.tools.results import as_text
 
@@ -59,20 +58,16 @@ class Connection:
 
 
 @contextlib.contextmanager
-def connected(
-    command: list[str], env: Mapping[str, str] | None, cwd: str | Path | None, timeout: float
-) -> Iterator[tuple[Connection, list[types.Tool]]]:
-    """A connection and the server's tools. However the block ends, the server and what it started end too."""
-    program, *arguments = kept(command)
-    server = StdioServerParameters(command=program, args=arguments, env=dict(env or {}), cwd=cwd)
+def connected(server: Program | Remote, timeout: float) -> Iterator[tuple[Connection, list[types.Tool]]]:
+    """A connection and the server's tools. However the block ends, a program and what it started end too."""
     ready: futures.Future[tuple[Client, list[types.Tool]]] = futures.Future()
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log, start_blocking_portal() as portal:
         session = portal.start_task_soon(_hold_open, server, log, ready)
         try:
             if not futures.wait([ready, session], timeout, futures.FIRST_COMPLETED).done:
-                raise _no_start(command, f"it gave no list of tools in {timeout:g} s", log)
+                raise _no_start(server, f"it gave no list of tools in {timeout:g} s", log)
             if not ready.done():
-                raise _no_start(command, _cause(session.exception()), log)
+                raise _no_start(server, _cause(session.exception()), log)
             client, tools = ready.result()
             connection = Connection(portal, client)
             try:
@@ -83,7 +78,7 @@ def connected(
             portal.call(portal.stop, True)  # cancels the session and any call. Leaving the portal waits for them.
 
 
-async def _hold_open(server: StdioServerParameters, log: TextIO, ready: "futures.Future[Any]") -> None:
+async def _hold_open(server: Program | Remote, log: TextIO, ready: "futures.Future[Any]") -> None:
     try:
         await _session(server, log, ready, "auto")
     except Exception:  # some older servers quit when they meet the newest handshake
@@ -109,10 +104,10 @@ def _is_known(part: Any) -> bool:
     return isinstance(part, dict) and part.get("type") in ("text", "image", "audio", "resource", "resource_link")
 
 
-async def _session(server: StdioServerParameters, log: TextIO, ready: "futures.Future[Any]", mode: str) -> None:
+async def _session(server: Program | Remote, log: TextIO, ready: "futures.Future[Any]", mode: str) -> None:
     # A result that does not fit the server's own schema is still the result of work that has been done.
     options: dict[str, Any] = {"mode": mode, "middleware": [_in_todays_form], "validate_tool_results": False}
-    async with Client(stdio_client(server, log), **options) as client:
+    async with Client(server.open(log), **options) as client:
         tools, cursor = [], None
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
@@ -127,8 +122,6 @@ def _cause(error: BaseException | None) -> str:
     return _cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else shorten(str(error), 300)
 
 
-def _no_start(command: list[str], why: str, log: TextIO) -> ServerError:
+def _no_start(server: Program | Remote, why: str, log: TextIO) -> ServerError:
     log.seek(0)
-    ending = log.read()[-1000:].strip()
-    said = f"Its error output ends:\n{ending}" if ending else "Check that it is an MCP server that uses stdio."
-    return ServerError(visible(f"The MCP server {command[0]} did not start: {why}. {said}"))
+    return ServerError(visible(server.no_start(why, log.read()[-1000:].strip())))

@@ -1,18 +1,26 @@
 """The results file: one line for each finished task, so that an interrupted evaluation loses at most one."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from agentlab import Run
 from agentlab.course.errors import CourseError
+from agentlab.course.evaluation.meter import Cost
 from agentlab.events import Event, Usage
 from agentlab.text import Json
 
 FORMAT = 1
 KEPT = ("model", "messages", "events", "answer", "stop_reason", "usage", "steps")
 START = '{"format": '
-Outcome = tuple[Run, dict[str, str]]  # a run, and the files that it left
+
+
+@dataclass(frozen=True)
+class Outcome:
+    run: Run
+    files: dict[str, str]  # as the run left them
+    checked: bool = True  # what the task's own check said, which cannot be worked out again later
+    cost: Cost | None = None
 
 
 def load(file: Path) -> dict[str, Outcome]:
@@ -27,7 +35,8 @@ def load(file: Path) -> dict[str, Outcome]:
             data = json.loads(line)
             if data["format"] != FORMAT:
                 raise CourseError(f"{file} has format {data['format']!r}. Upgrade agentlab: this one reads {FORMAT}.")
-            outcomes[data["key"]] = _run(data["run"]), data["files"]
+            cost = Cost(**data["cost"]) if "cost" in data else None
+            outcomes[data["key"]] = Outcome(_run(data["run"]), data["files"], data.get("checked", True), cost)
         except (ValueError, KeyError, TypeError) as error:
             if not isinstance(error, ValueError) or not START.startswith(line.strip()[: len(START)]):
                 raise CourseError(f"Line {number} of {file} is not a task's result. Name another file.") from None
@@ -35,8 +44,10 @@ def load(file: Path) -> dict[str, Outcome]:
 
 
 def add(file: Path, key: str, task_id: str, outcome: Outcome) -> None:
-    run = {name: value for name, value in asdict(replace(outcome[0], output=None)).items() if name in KEPT}
-    line = json.dumps({"format": FORMAT, "key": key, "task": task_id, "run": run, "files": outcome[1]})
+    run = {name: value for name, value in asdict(replace(outcome.run, output=None)).items() if name in KEPT}
+    data = {"format": FORMAT, "key": key, "task": task_id, "run": run, "files": outcome.files}
+    data |= {} if outcome.checked else {"checked": False}
+    line = json.dumps(data | ({"cost": asdict(outcome.cost)} if outcome.cost else {}))
     with file.open("a+b") as stream:
         stream.seek(max(stream.tell() - 1, 0))
         cut_short = stream.read(1) not in (b"", b"\n")

@@ -23,7 +23,8 @@ DEPTH = 6  # how far a function or an object is followed into what it uses
 
 
 def allow(request: object) -> bool:
-    return True  # the five tools reach only a scratch folder and sample data
+    """Stands for the default approver in a key. attempt.py has the approver itself."""
+    return True
 
 
 def keys(
@@ -43,7 +44,8 @@ def keys(
     setting = [model, server, [tool.schema for tool in tools], _described(options, DEPTH)]
 
     def key(task: Task) -> str:
-        text = json.dumps([task.id, task.question, setting], sort_keys=True)
+        own = [_described([task.setup, task.check], DEPTH)] if task.setup or task.check else []
+        text = json.dumps([task.id, task.question, setting, *own], sort_keys=True)
         return hashlib.sha256(text.encode("utf-8")).hexdigest()[:16]
 
     return key

@@ -20,7 +20,7 @@ MAX_BYTES = 20_000_000
 BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 # A number is kept as it was written, since the judge compares text.
 DECODER = json.JSONDecoder(parse_int=str, parse_float=str, object_pairs_hook=without_repeats)
-KEYS = [field.name for field in fields(Task)]
+KEYS = [field.name for field in fields(Task) if field.name not in ("setup", "check")]  # a file holds no code
 
 
 def load_tasks(path: str | os.PathLike[str]) -> list[Task]:
@@ -69,3 +69,4 @@ def _known(value: Any) -> dict[str, Any]:
 
 TASKS = load_tasks(Path(__file__).with_name("tasks.jsonl"))
 HELD_OUT = load_tasks(Path(__file__).with_name("held_out.jsonl"))  # not to be looked at while tuning
+UNSEEN = load_tasks(Path(__file__).with_name("unseen.jsonl"))  # nor these, which lesson 16 reports on

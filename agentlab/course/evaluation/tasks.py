@@ -1,14 +1,15 @@
 """Tasks, and how one is judged: by the number, the word or the file that came out, never by a model.
 
-The two suites are model-written, and were fixed before any model had run them. Recordings depend on them.
+The suites are model-written, and were fixed before any model had run them. Recordings depend on them.
 """
 
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from pathlib import Path
 
 from agentlab import Run, Tool
 from agentlab.course.folders import scratch_folder
@@ -37,12 +38,14 @@ class Task:
     files: dict[str, str] = field(default_factory=dict)  # what each of these files must mention afterwards
     way: list[list[str]] = field(default_factory=list)  # one way to do it: each call's tool, then its arguments
     kind: str = "own"
+    setup: Callable[[Path], object] | None = None  # fills an empty workspace, in place of FILES
+    check: Callable[[Run, Path], object] | None = None  # judges what the agent did, by its run and its workspace
 
     def __post_init__(self) -> None:
         if isinstance(self.answer, str) or isinstance(self.never, str):
             raise TypeError('answer and never are lists, as in answer=["18"]')
-        if not self.answer and not self.files:
-            raise ValueError(f"Any reply would pass {self.id}. Give it an answer or files to be judged by.")
+        if not self.answer and not self.files and not self.check:
+            raise ValueError(f"Any reply would pass {self.id}. Give it an answer, files or a check to be judged by.")
 
     @property
     def language(self) -> str:
@@ -54,14 +57,14 @@ class Task:
 
     def passed(self, run: Run, files: dict[str, str], tools: Iterable[Tool] | None = None) -> bool:
         """`files` is the workspace after the run, and `tools` are those that it had, if not the five."""
-        answer = after_reasoning(run.answer or "")
+        answer, given = after_reasoning(run.answer or ""), {} if self.setup else FILES
         return (
             run.stop_reason == "answered"
             and not _holds_a_call(answer, tools)
             and all(mentions(answer, expected) for expected in self.answer)
             and not any(mentions(answer, wrong) for wrong in self.never)
             and all(mentions(files.get(name, ""), expected) for name, expected in self.files.items())
-            and all(files.get(name) == text for name, text in FILES.items() if name not in self.files)
+            and all(files.get(name) == text for name, text in given.items() if name not in self.files)
         )
 
     def wrong_calls(self, run: Run) -> int:

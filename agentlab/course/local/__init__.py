@@ -2,4 +2,5 @@
 
 model.py says where its file is, and download.py makes that file. shared.py keeps one server for all of a learner's
 kernels, and relay.py sends it their requests. serving.py starts the server behind `agentlab serve` and `--local`.
+embedding.py is lesson 18's second model.
 """

@@ -16,24 +16,27 @@ WEIGHTS = "model.safetensors"
 
 def course_model(afresh: bool = False) -> Path:
     """The folder that holds the files of the course's own model. `afresh` does not trust the cache."""
+    return [fetch(model.NAME, model.REVISION, name, afresh) for name in [*SMALL_FILES, WEIGHTS]][0].parent
+
+
+def fetch(name: str, revision: str, file: str, afresh: bool) -> Path:
     _configure()
     from huggingface_hub import hf_hub_download
 
-    for name in [*SMALL_FILES, WEIGHTS]:
-        try:
-            path = hf_hub_download(
-                model.NAME,
-                name,
-                revision=model.REVISION,
-                endpoint=_endpoint(),
-                token=False,  # the model is public, so a mirror need not see the user's token
-                force_download=afresh,
-                tqdm_class=tqdm if name == WEIGHTS else None,
-            )
-        except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
-            cure = "If you were handed the finished file, run: agentlab download --from FILE"
-            raise CourseError(f"The model could not be downloaded. {_cause(error)}\n{cure}") from None
-    return Path(path).parent
+    try:
+        path = hf_hub_download(
+            name,
+            file,
+            revision=revision,
+            endpoint=_endpoint(),
+            token=False,  # the model is public, so a mirror need not see the user's token
+            force_download=afresh,
+            tqdm_class=None if file in SMALL_FILES else tqdm,
+        )
+    except (OSError, ValueError, httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cure = "If you were handed the finished file, run: agentlab download --from FILE"
+        raise CourseError(f"The model could not be downloaded. {_cause(error)}\n{cure}") from None
+    return Path(path)
 
 
 def any_model(name: str, weights: bool = True) -> Path:

@@ -1,0 +1,126 @@
+"""One small question for each decision. The examples are about other things than any task is."""
+
+from dataclasses import dataclass, field
+
+from agentlab.text import Json
+
+
+@dataclass(frozen=True)
+class Specialist:
+    """To choose, this model is given tools, as in its training. To write, it is given worked examples."""
+
+    instruction: str = ""
+    examples: dict[str, str] = field(default_factory=dict)  # what it is asked, and the reply that we want
+    tools: list[Json] = field(default_factory=list)
+    most_tokens: int = 120
+
+    def request(self, text: str, steps: list[Json]) -> Json:
+        """Only the end changes, so a server reads the rest once and keeps it."""
+        messages = [{"role": "system", "content": self.instruction}] if self.instruction else []
+        for asked, replied in self.examples.items():
+            messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": replied}]
+        messages += [{"role": "user", "content": text}, *steps]
+        tools = {"tools": self.tools} if self.tools else {}
+        return {"messages": messages, "temperature": 0, "max_tokens": self.most_tokens, **tools}
+
+
+def option(name: str, description: str, **parameters: str) -> Json:
+    properties = {key: {"type": "string", "description": text} for key, text in parameters.items()}
+    schema = {"type": "object", "properties": properties, "required": list(parameters)}
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": schema}}
+
+
+FILES = Specialist(
+    tools=[
+        option("read_file", "Read a text file.", path="The file's path."),
+        option("write_file", "Write a text file.", path="The file's path.", content="The text to write."),
+    ],
+    most_tokens=200,
+)
+
+ROUTE = Specialist(
+    tools=[
+        option("get_weather", "Get the current weather and temperature in a city.", city="The city's name."),
+        option(
+            "search_shop",
+            "Look up our shop's database: products, categories, prices, stock, orders, sales and the cities that ordered.",
+            query="What to look up.",
+        ),
+        option("calculate", "Evaluate an arithmetic expression.", expression="The expression."),
+        option(
+            "search_encyclopedia",
+            "Look up general knowledge: facts, geography, science, words and translations.",
+            query="What to look up.",
+        ),
+    ],
+    most_tokens=90,
+)
+
+SQL = Specialist(
+    """Write one SQLite query that looks up what the request needs.
+products(name, category, price, stock, stock_value) is what we sell and have.
+orders(id, name, category, price, quantity, revenue, city, month, year, ordered_on) is what was ordered, bought or sold.""",
+    {
+        "How many lamps are left?\nname = 'Lamp'\nAbout: stock": "SELECT stock FROM products WHERE name = 'Lamp'",
+        "How many sofas were ordered?\nname = 'Sofa'\nAbout: orders": (
+            "SELECT SUM(quantity) FROM orders WHERE name = 'Sofa'"
+        ),
+        "How many orders are from Madrid?\ncity = 'Madrid'\nAbout: orders": (
+            "SELECT COUNT(*) FROM orders WHERE city = 'Madrid'"
+        ),
+        "Which garden product costs the most?\ncategory = 'garden'\nAbout: products, price": (
+            "SELECT name, price FROM products WHERE category = 'garden' ORDER BY price DESC LIMIT 1"
+        ),
+        "Find out what a rug costs, and work out the cost of 6.\nname = 'Rug'\nAbout: price": (
+            "SELECT price FROM products WHERE name = 'Rug'"
+        ),
+        "How many products are priced under 40?\nAbout: products, price": "SELECT COUNT(*) FROM products WHERE price < 40",
+        "Which city ordered the fewest units?\nAbout: orders, quantity": (
+            "SELECT city, SUM(quantity) FROM orders GROUP BY city ORDER BY SUM(quantity) LIMIT 1"
+        ),
+        "沙发卖多少钱？\nname = 'Sofa'\nAbout: price": "SELECT price FROM products WHERE name = 'Sofa'",
+        "What was bought in Lima?\ncity = 'Lima'\nAbout: orders": "SELECT DISTINCT name FROM orders WHERE city = 'Lima'",
+        "What is the stock of all toys together?\ncategory = 'toys'\nAbout: stock": (
+            "SELECT SUM(stock) FROM products WHERE category = 'toys'"
+        ),
+        "6 月总共卖了几件？\nmonth = 'June'\nAbout: quantity": "SELECT SUM(quantity) FROM orders WHERE month = 'June'",
+        "When was order 31 placed?\nAbout: orders": "SELECT ordered_on FROM orders WHERE id = 31",
+        "What kind of product is the rug?\nname = 'Rug'\nAbout: category": (
+            "SELECT category FROM products WHERE name = 'Rug'"
+        ),
+        "Which products have a stock above 60?\nAbout: products, stock": "SELECT name FROM products WHERE stock > 60",
+    },
+)
+
+EXPRESSION = Specialist(
+    "Write the arithmetic expression that the request needs. Do not work it out.",
+    {
+        "Request: A crate has 36 apples. How many are in 52 crates, if 9 are eaten?": "36 * 52 - 9",
+        "rent.txt: 740\nRequest: Triple the number in rent.txt.": "740 * 3",
+        "Request: What is 12% of 860?": "860 * 12 / 100",
+        "Database: price = 64.5\nRequest: Find out what a rug costs, and work out the cost of 6.": "64.5 * 6",
+        "Request: Save the root of 961 in side.txt.": "sqrt(961)",
+        "Request: 7 的 5 次方是多少？": "7 ** 5",
+        "Weather: Lima: 26°C, fog\nWeather: Quito: 11°C, clear\nRequest: How much colder is Quito?": "26 - 11",
+        "Request: Take 30% off a price of 2,090.": "2090 * (1 - 30 / 100)",
+        "Request: 952 除以 14，再加上 6。": "952 / 14 + 6",
+    },
+    most_tokens=50,
+)
+
+CONTENT = Specialist(
+    "Reply with the text that the request wants in the file, and nothing else.",
+    {
+        "Request: Write 'Feed the cat' to jobs.txt.": "Feed the cat",
+        "old.txt: The van is green.\nRequest: Copy old.txt to new.txt.": "The van is green.",
+        "Weather: Lima: 26°C, fog\nRequest: Save Lima's temperature in today.txt.": "26°C",
+        "Request: 在 留言.txt 里写上：下午开会。": "下午开会。",
+        "Calculator: 99 * 4 = 396\nRequest: Work out 99 * 4 and put it in sum.txt.": "396",
+        "jobs.txt: Feed the cat\nRequest: Add the line 'Shut the gate' to jobs.txt.": "Feed the cat\nShut the gate",
+        "title.txt: Spring\nRequest: Change title.txt so that it says Summer.": "Summer",
+        "Database: name = Rug, stock = 44\nRequest: Note our least stocked product in low.txt.": "Rug",
+    },
+    most_tokens=500,
+)
+
+ANSWER = Specialist("You are a helpful assistant. Answer briefly.", most_tokens=200)
