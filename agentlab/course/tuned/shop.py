@@ -29,12 +29,12 @@ TERMS = {
     "quantity": "quantity unit 多少件 几件 数量",
     "revenue": "revenue 收入 销售额",
 }
-CHINESE = dict(
-    pair.split("=")
-    for pair in """Keyboard=键盘 Monitor=显示器 Headphones=耳机 Desk=桌 Chair=椅 Notebook=笔记本 Pen=笔(?!记) Teapot=茶壶
-    electronics=电子 furniture=家具 stationery=文具 kitchen=厨 Paris=巴黎 Beijing=北京 London=伦敦 Tokyo=东京 Shanghai=上海
-    Oslo=奥斯陆""".split()
-) | {calendar.month_name[number]: rf"(?<!\d){number} ?月" for number in range(1, 13)}
+CHINESE = {  # patterns
+    "Keyboard": "键盘", "Monitor": "显示器", "Headphones": "耳机", "Desk": "桌", "Chair": "椅", "Notebook": "笔记本",
+    "Pen": "(?<![几少0-9])笔(?![记订])", "Teapot": "茶壶", "electronics": "电子", "furniture": "家具",
+    "stationery": "文具", "kitchen": "厨", "Paris": "巴黎", "Beijing": "北京", "London": "伦敦", "Tokyo": "东京",
+    "Shanghai": "上海", "Oslo": "奥斯陆",
+} | {calendar.month_name[number]: rf"(?<!\d){number} ?月" for number in range(1, 13)}  # fmt: skip
 
 
 class Shop:

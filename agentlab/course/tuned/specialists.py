@@ -43,7 +43,8 @@ ROUTE = Specialist(
         option("get_weather", "Get the current weather and temperature in a city.", city="The city's name."),
         option(
             "search_shop",
-            "Look up our shop's database: products, categories, prices, stock, orders, sales and the cities that ordered.",
+            "Look up our shop's database: products, categories, prices, stock, orders, sales "
+            "and the cities that ordered.",
             query="What to look up.",
         ),
         option("calculate", "Evaluate an arithmetic expression.", expression="The expression."),
@@ -57,9 +58,10 @@ ROUTE = Specialist(
 )
 
 SQL = Specialist(
-    """Write one SQLite query that looks up what the request needs.
-products(name, category, price, stock, stock_value) is what we sell and have.
-orders(id, name, category, price, quantity, revenue, city, month, year, ordered_on) is what was ordered, bought or sold.""",
+    "Write one SQLite query that looks up what the request needs.\n"
+    "products(name, category, price, stock, stock_value) is what we sell and have.\n"
+    "orders(id, name, category, price, quantity, revenue, city, month, year, ordered_on) "
+    "is what was ordered, bought or sold.",
     {
         "How many lamps are left?\nname = 'Lamp'\nAbout: stock": "SELECT stock FROM products WHERE name = 'Lamp'",
         "How many sofas were ordered?\nname = 'Sofa'\nAbout: orders": (
@@ -74,12 +76,16 @@ orders(id, name, category, price, quantity, revenue, city, month, year, ordered_
         "Find out what a rug costs, and work out the cost of 6.\nname = 'Rug'\nAbout: price": (
             "SELECT price FROM products WHERE name = 'Rug'"
         ),
-        "How many products are priced under 40?\nAbout: products, price": "SELECT COUNT(*) FROM products WHERE price < 40",
+        "How many products are priced under 40?\nAbout: products, price": (
+            "SELECT COUNT(*) FROM products WHERE price < 40"
+        ),
         "Which city ordered the fewest units?\nAbout: orders, quantity": (
             "SELECT city, SUM(quantity) FROM orders GROUP BY city ORDER BY SUM(quantity) LIMIT 1"
         ),
         "沙发卖多少钱？\nname = 'Sofa'\nAbout: price": "SELECT price FROM products WHERE name = 'Sofa'",
-        "What was bought in Lima?\ncity = 'Lima'\nAbout: orders": "SELECT DISTINCT name FROM orders WHERE city = 'Lima'",
+        "What was bought in Lima?\ncity = 'Lima'\nAbout: orders": (
+            "SELECT DISTINCT name FROM orders WHERE city = 'Lima'"
+        ),
         "What is the stock of all toys together?\ncategory = 'toys'\nAbout: stock": (
             "SELECT SUM(stock) FROM products WHERE category = 'toys'"
         ),

@@ -89,7 +89,7 @@ class Job:
         return next(likely, word)
 
     def is_about_the_shop(self, asked: str, wanted: Choices) -> bool:
-        """The model searches the shop for the capital of Italy, so the request must also use one of the shop's words."""
+        """The model searches the shop for anything at all, so the request must also use one of the shop's words."""
         goods = any(column in ("name", "category") for column, _ in self.shop.values_in(asked))
         terms = bool(self.shop.terms_in(asked))
         if "search_shop" in wanted:
