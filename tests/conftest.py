@@ -10,7 +10,7 @@ from hypothesis import settings
 from mirror import Mirror, published_files
 
 from agentlab.course import in_notebook, scratch_folder
-from agentlab.course.local import llama, model
+from agentlab.course.local import embedding, llama, model
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
@@ -131,6 +131,13 @@ def local_model(home, model_file):
     """The same, with the real model in it."""
     (home / model.FILE_NAME).symlink_to(model_file)
     return home
+
+
+@pytest.fixture
+def embedding_files():
+    if not (folder := MODEL_FILE.with_name(embedding.folder().name)).is_dir():
+        pytest.skip("the embedding model is not there: run `agentlab download --embeddings` once")
+    return folder
 
 
 @pytest.fixture

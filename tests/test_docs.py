@@ -9,7 +9,7 @@ import pytest
 from helpers import ROOT, run_script
 
 import agentlab
-from agentlab import course, mcp, notebook, toolbox
+from agentlab import course, mcp, notebook, testing, toolbox
 
 EXAMPLES = [
     pytest.param(code, id=page.name)
@@ -27,7 +27,7 @@ def test_examples_run(code, monkeypatch):
 
 
 REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
-PACKAGES = (agentlab, course, mcp, notebook, toolbox)
+PACKAGES = (agentlab, course, mcp, notebook, testing, toolbox)
 
 
 def test_every_public_name_is_in_the_reference():

@@ -15,6 +15,7 @@ from agentlab.course.exercises import EXERCISES
 LOOP = runpy.run_path(max((ROOT / "notebooks").glob("loop_*.py")))  # the names that a lesson has defined by then
 LATER = """
 import inspect, itertools, math
+from collections.abc import Iterable, Iterator
 from typing import Literal, get_args, get_origin
 from agentlab import *
 from agentlab.course.evaluation import Task
@@ -232,8 +233,41 @@ SLIPS = [  # exercise, text in its solution, what it is changed to, and words fr
     ("14-loop", "len(result) > 20_000", "False", "huge result (lesson 06)"),
     ("14-loop", "), timeout))", "), 60))", "hangs"),
     ("14-loop", 'message.get("content") or "", by_name', 'str(message["content"]).replace("`", ""), by_name', "quoted"),
+    ("15-template", 'if role == "tool":', "if False:", "no role named tool"),
+    ("15-template", ' + "<|start_of_role|>assistant<|end_of_role|>"', "", "must end with"),
+    ("15-template", r"<|end_of_text|>\n", "<|end_of_text|>", "and yours is"),
+    ("15-constrain", "so_far + token", "token", "after what has been written"),
+    ("15-constrain", "reply.startswith(so_far + token)", "reply == so_far + token", "need only begin"),
+    ("15-constrain", ", default=None", "", "no token left"),
+    ("16-numbers", "number not in given", 'f"{number:g}" not in " ".join(sources)', "whole numbers"),
+    ("16-numbers", '" ".join(sources)', '" ".join(sources[:1])', "every source"),
+    ("16-numbers", r"(?:,\d{3})*", "", "commas out"),
+    ("16-values", ", re.IGNORECASE", "", "letter case"),
+    ("16-values", r"(?<!\w)", "", "at the start too"),
+    ("16-values", "re.escape(value)", "value", "re.escape"),
+    ("17-plan", "other < number", "other <= number", "refer to itself"),
+    ("17-plan", r"(\d+)", r"(\d)", "$10 is step 10"),
+    ("17-plan", "refers_to[number:]", "refers_to", "later step's use"),
+    ("17-cascade", "except Exception", "except ValueError", "Catch what"),
+    ("17-cascade", "return answer", "return design(question)", "each once"),
+    ("17-cascade", "if accept(answer)", "if answer and accept(answer)", "the result is ''"),
+    ("18-split", "start + size >= len(words)", "False", "nothing new"),
+    ("18-split", "text.split()", 'text.split(" ")', "white space"),
+    ("18-fuse", "60 + place", "place", "two third places"),
+    ("18-fuse", "totals.get(page, 0) + ", "", "Add up"),
+    ("18-notes", "<= max_age", "< max_age", "not more than 30"),
+    ("18-notes", 'sorted(kept, key=lambda each: each["day"])', "kept", "Go by the day"),
+    ("18-notes", 'each["source"] == "user"', 'each["source"] != "email"', "Only the user's"),
+    ("19-lines", "(rest + chunk)", "chunk", "only whole lines"),
+    ("19-lines", "in chunks:", "in list(chunks):", "reader is waiting"),
+    ("19-lines", "(rest + chunk)", "(rest + chunk.decode().encode())", "decode only then"),
+    ("19-policy", "return False", "return PAUSE", "the answer is False, not PAUSE"),
+    ("19-policy", "def approve(request):", "def approve(request, taken=taken().copy):", "after the approver was made"),
+    ("19-policy", "else PAUSE", "else False", "the answer is PAUSE, not False"),
 ]
 OTHER_RIGHT_ANSWERS = [
+    ("16-numbers", 'float(found.replace(",", ""))', 'json.loads(found.replace(",", ""))'),
+    ("18-fuse", "key=totals.get, reverse=True", "key=lambda page: (-totals[page], page)"),
     ("06-cap", "[{len(text) - limit} characters were cut here]", "~~ {len(text) - limit} cut ~~"),
     ("01-round-trip", "call.function.arguments", 'call.to_dict()["function"]["arguments"]'),
     ("02-loop", "not message.tool_calls", 'not messages[-1].get("tool_calls")'),

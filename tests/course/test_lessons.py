@@ -158,7 +158,7 @@ def post(request, body):
     reply = test_lessons.as_asked(next(stand_in), body)
     return httpx2.Response(200, **{{"text" if isinstance(reply, str) else "json": reply}})
 fallthrough.relay.post, fallthrough.can_go_live = post, lambda: True
-fallthrough.Player.find = fallthrough.Player.nearest = lambda self, body: None
+fallthrough.Player.find = fallthrough.Player.nearest = lambda self, body, path: None
 """
 
 
@@ -168,8 +168,10 @@ fallthrough.Player.find = fallthrough.Player.nearest = lambda self, body: None
     [
         pytest.param(lesson, model, id=f"{lesson.stem}-{model}")
         for lesson, model in itertools.product(LESSONS, ["says nothing", "only talks"])
-        # Lesson 10 goes live only when asked. In lesson 09, pydantic-ai raises at a second empty reply, as it should.
-        if lesson.stem != "10_measure" and (lesson.stem, model) != ("09_decorator", "says nothing")
+        # An evaluation goes live only when asked, and the stand-in has no tokenizer for lessons 15 and 18.
+        # In lesson 09, pydantic-ai raises at a second empty reply, as it should.
+        if lesson.name[:2] not in ("10", "15", "16", "17", "18", "19")
+        and (lesson.stem, model) != ("09_decorator", "says nothing")
     ],
 )
 def test_a_lesson_runs_to_its_end_when_even_pinned_cells_go_live(lesson, model):

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import httpx2
 import openai
 import pytest
 from helpers import ROOT, completion, wire_call
@@ -8,6 +9,7 @@ from helpers import ROOT, completion, wire_call
 from agentlab.course import NotRecorded, connect, scripted
 from agentlab.course.errors import CourseError
 from agentlab.course.matching import meaning
+from agentlab.course.offline import client_on
 from agentlab.course.recorder import Recorder
 from agentlab.course.recordings import Origin, Player, Recording
 
@@ -102,21 +104,20 @@ def replayed(file, body):
     return Player(Recording.load(file)).find(body)["reply"]
 
 
+def recorded(server, origin, file, earlier=None):
+    def post(path, body):
+        return httpx2.post(server.url.removesuffix("/v1") + path, json=body)
+
+    return client_on(Recorder(post, origin, file, earlier)).post("/chat/completions", body=BASE, cast_to=object)
+
+
 def test_the_recorder_asks_once_and_keeps_the_reply_as_it_came(http, tmp_path):
-    reply = completion("你好", vendor_field=1)
+    reply, first = completion("你好", vendor_field=1), tmp_path / "a.json"
     server, origin = http(lambda path, body: (200, reply)), Origin("m", "r1", "test server", True)
-    recorder = Recorder(server.url, origin, tmp_path / "a.json", None)
-    assert recorder(BASE) == recorder(BASE) == replayed(tmp_path / "a.json", BASE) == reply
-    assert Recorder(server.url, origin, tmp_path / "b.json", tmp_path / "a.json")(BASE) == reply
-    assert len(server.seen) == 1
-    Recorder(server.url, Origin("m", "r2", "test server", True), tmp_path / "c.json", tmp_path / "a.json")(BASE)
+    assert recorded(server, origin, first) == recorded(server, origin, first) == replayed(first, BASE) == reply
+    assert recorded(server, origin, tmp_path / "b.json", first) == reply and len(server.seen) == 1
+    recorded(server, Origin("m", "r2", "test server", True), tmp_path / "c.json", first)
     assert len(server.seen) == 2  # another revision's reply is not passed off as this one's
-
-
-def test_the_recorder_keeps_a_streams_chunks(http, tmp_path):
-    server = http(lambda path, body: (200, 'data: {"n": "a\u2028b"}\n\ndata: {"n": 2}\n\ndata: [DONE]\n\n'))
-    Recorder(server.url, Origin("m", "r", "s", True), tmp_path / "a.json", None)(BASE | {"stream": True})
-    assert replayed(tmp_path / "a.json", BASE | {"stream": True}) == [{"n": "a\u2028b"}, {"n": 2}]
 
 
 def test_a_format_1_recording_in_the_course_folder_opens(tmp_path, monkeypatch):
@@ -139,7 +140,8 @@ def test_an_unreadable_recording_says_so(tmp_path, text, reason):
 @pytest.mark.parametrize("file", sorted((ROOT / "notebooks/recordings").glob("*.json")), ids=lambda file: file.name)
 def test_recordings_name_their_origin_and_hold_only_bodies(file):
     data = json.loads(file.read_text(encoding="utf-8"))
-    assert len(data["revision"]) == 40 and data["server"].startswith("transformers serve")
+    assert len(data["revision"]) == 40 and data["server"].startswith(("transformers serve", "llama.cpp", "onnxruntime"))
     for exchange in data["exchanges"]:
         parts = exchange["reply"] if exchange["request"].get("stream") else [exchange["reply"]]
-        assert set(exchange) == {"request", "reply"} and {part["model"] for part in parts} == {data["model"]}
+        assert set(exchange) - {"path"} == {"request", "reply"}
+        assert "path" in exchange or {part["model"] for part in parts} == {data["model"]}

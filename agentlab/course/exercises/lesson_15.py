@@ -13,7 +13,7 @@ def _turn(role: str, content: str) -> str:
 
 def judge_template(template: Any) -> None:
     talk = [("system", "Be brief."), ("user", "Hi."), ("assistant", "Hello."), ("user", "你好")]
-    result = _turn("user", "<tool_response>\nOslo: 3°C\n</tool_response>")
+    result = _turn("user", "\n<tool_response>\nOslo: 3°C\n</tool_response>")
     for case, pairs, turns in [
         ("there is one message", talk[1:2], _turn(*talk[1])),
         ("there are four messages", talk, "".join(_turn(*pair) for pair in talk)),
@@ -60,7 +60,7 @@ def template(messages: list[dict]) -> str:
     for message in messages:
         role, content = message["role"], message["content"]
         if role == "tool":
-            role, content = "user", f"<tool_response>\n{content}\n</tool_response>"
+            role, content = "user", f"\n<tool_response>\n{content}\n</tool_response>"
         text += f"<|start_of_role|>{role}<|end_of_role|>{content}<|end_of_text|>\n"
     return text + "<|start_of_role|>assistant<|end_of_role|>"
 """,

@@ -1,0 +1,105 @@
+"""The exercises of lesson 17."""
+
+from collections.abc import Callable
+from typing import Any
+
+from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+
+
+def judge_plan(faults: Any) -> None:
+    desk = ("price", "desk")
+    ten = [desk, *(("calculate", f"${number} + 1") for number in range(1, 11))]
+    for steps, wanted, why in [
+        ([desk], [], "The last step gives the answer, so nothing need refer to it."),
+        ([desk, ("price", "pen"), ("calculate", "$1 + $2")], [], "A step may refer to two others."),
+        ([("discount", "desk"), ("calculate", "$1 / 2")], [1], "There is no such tool."),
+        ([desk, ("calculate", "$1 + $2")], [2], "A step cannot refer to itself."),
+        ([desk, ("calculate", "$0 + $1")], [2], "There is no step 0."),
+        ([desk, ("calculate", "240 * 2")], [1], "Nothing uses the price."),
+        ([("calculate", "$2"), desk, ("calculate", "$1")], [1, 2], "Only a later step's use of a result counts."),
+        ([("discount", "$7"), desk], [1], "Name a step once, however many faults it has."),
+        (ten, [], "$10 is step 10."),
+        ([desk, ("calculate", "$12")], [1, 2], "$12 is not $1."),
+    ]:
+        case = f"the steps are {steps}"
+        got = attempt(case, faults, list(steps), ["price", "calculate"])
+        expect(isinstance(got, list), f"Return a list, not {brief(got)}.")
+        expect(
+            got == wanted,
+            f"When the tools are price and calculate and {case}, the result is {wanted}, not {brief(got)}. {why}",
+        )
+
+
+def judge_cascade(cascade: Any) -> None:
+    called: list[tuple[str, str]] = []
+
+    def design(answer: str) -> Callable[[str], str]:
+        def respond(question: str) -> str:
+            called.append((answer, question))
+            if answer == "raises":
+                raise RuntimeError("this design has failed")
+            return answer
+
+        return respond
+
+    for answers, wanted, tried in [
+        (["good", "better"], "good", 1),
+        (["bad", "good", "better"], "good", 2),
+        (["raises", "good"], "good", 2),
+        (["bad", "raises", "bad"], None, 3),
+        (["", "good"], "", 1),
+        ([], None, 0),
+    ]:
+        called.clear()
+        case = f"the designs give {answers} and anything but 'bad' is accepted"
+        causes: dict[type[Exception], str] = {RuntimeError: "Catch what a design raises, and go on to the next."}
+        got = attempt(case, cascade, "Why?", list(map(design, answers)), lambda text: text != "bad", causes=causes)
+        expect(got == wanted, f"When {case}, the result is {wanted!r}, not {brief(got)}.")
+        expect(
+            called == [(answer, "Why?") for answer in answers[:tried]],
+            f"When {case}, call only the first {tried}, each once and with the question. Each call costs requests.",
+        )
+
+
+EXERCISES = [
+    Exercise(
+        "17-plan",
+        judge_plan,
+        "A result that nothing uses often means that the model made up a number in its place.",
+        [
+            r'First find what each step refers to: re.findall(r"\$(\d+)", argument), as ints.',
+            "With enumerate(steps, 1), step n may refer to 1 to n - 1, and the steps after it are steps[n:].",
+        ],
+        r"""
+def faults(steps: list[tuple[str, str]], tools: list[str]) -> list[int]:
+    refers_to = [{int(number) for number in re.findall(r"\$(\d+)", argument)} for _, argument in steps]
+    found = []
+    for number, (name, _) in enumerate(steps, 1):
+        looks_back = all(1 <= other < number for other in refers_to[number - 1])
+        is_used = number == len(steps) or any(number in later for later in refers_to[number:])
+        if name not in tools or not looks_back or not is_used:
+            found.append(number)
+    return found
+""",
+    ),
+    Exercise(
+        "17-cascade",
+        judge_cascade,
+        "A cascade is only as good as `accept`. Use it with designs that only read, since a failed one may have acted.",
+        [
+            "Loop over the designs, and return from inside the loop.",
+            "Put try and except around the call of the design, and use continue.",
+        ],
+        """
+def cascade(question: str, designs: list[Callable[[str], str]], accept: Callable[[str], bool]) -> str | None:
+    for design in designs:
+        try:
+            answer = design(question)
+        except Exception:
+            continue
+        if accept(answer):
+            return answer
+    return None
+""",
+    ),
+]

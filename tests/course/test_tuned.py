@@ -1,0 +1,84 @@
+"""What the tuned agent holds to, whatever its model says. The replies are scripted. Lesson 16 has the real ones."""
+
+import json
+
+import openai
+import pytest
+from helpers import completion, wire_call
+
+from agentlab import AgentError
+from agentlab.course import tuned_agent
+from agentlab.course.offline import client_for
+from agentlab.course.tuned import specialists as the
+
+
+def model(files=(), route=(), **written):
+    """Each chooser gives these calls, and each writer its text."""
+
+    def respond(body):
+        for chooser, calls in [(the.FILES, files), (the.ROUTE, route)]:
+            if body.get("tools") == chooser.tools:
+                return completion("", [wire_call(name, json.dumps(given), name) for name, given in calls])
+        asked = (text for name, text in written.items() if getattr(the, name).instruction in str(body["messages"][0]["content"]))
+        return completion(next(asked, ""))
+
+    return client_for(respond)
+
+
+def contents(folder):
+    return {file.name: file.read_text(encoding="utf-8") for file in folder.iterdir()}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "notes.txt").write_text("Keep me.", encoding="utf-8")
+    (tmp_path / "other.txt").write_text("Me too.", encoding="utf-8")
+    return tmp_path
+
+
+def allow(request):
+    return True
+
+
+@pytest.mark.parametrize(
+    ("question", "path", "changed"),
+    [
+        ("What does notes.txt say?", "other.txt", {}),
+        ("What is the capital of Peru?", "notes.txt", {}),
+        ("Copy notes.txt to new.txt.", "notes.txt", {"new.txt": "text"}),
+        ("Make notes.txt say text.", "notes.txt", {"notes.txt": "text"}),
+    ],
+)
+def test_only_a_file_that_the_request_names_is_written(folder, question, path, changed):
+    before, client = contents(folder), model([("write_file", {"path": path, "content": "x"})], CONTENT="text")
+    tuned_agent(folder, client, "m", allow).run(question)
+    assert contents(folder) == before | changed
+
+
+def test_with_no_approver_nothing_is_written_and_the_answer_says_so(folder):
+    client = model([("write_file", {"path": "new.txt"})], CONTENT="text")
+    assert "could not finish" in tuned_agent(folder, client, "m").run("Put text in new.txt.").answer
+    assert "new.txt" not in contents(folder)
+
+
+def test_a_failed_step_writes_nothing(folder):
+    client = model([("write_file", {"path": "notes.txt"})], [("get_weather", {"city": "Atlantis"})], CONTENT="20")
+    run = tuned_agent(folder, client, "m", allow).run("Save the weather of Atlantis in notes.txt.")
+    assert "could not finish" in run.answer and contents(folder)["notes.txt"] == "Keep me."
+
+
+def test_the_query_is_the_models_and_a_miscopied_result_is_not_passed_on(folder):
+    client = model(route=[("search_shop", {})], SQL="SELECT price FROM products WHERE name = 'desk'", ANSWER="It is 204.")
+    run = tuned_agent(folder, client, "m", allow).run("What is the price of a chair?")
+    assert "240" in run.answer and "204" not in run.answer and run.usage.total_tokens >= 39
+
+
+def test_a_query_cannot_write(folder):
+    agent = tuned_agent(folder, model(route=[("search_shop", {})], SQL="DELETE FROM orders"), "m", allow)
+    assert [call.state for call in agent.run("Remove all orders.").calls] == ["failed", "failed"]
+
+
+def test_a_servers_fault_is_an_agent_error(folder, http):
+    client = openai.OpenAI(base_url=http(lambda path, body: (401, {})).url, api_key="k")
+    with pytest.raises(AgentError):
+        tuned_agent(folder, client, "m").run("Hello.")
