@@ -1,12 +1,14 @@
 import builtins
 import inspect
+import os
 import pkgutil
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, run_script
+from helpers import ROOT, completion, run_script, wire_call
 
 import agentlab
 from agentlab import course, mcp, notebook, testing, toolbox
@@ -24,6 +26,16 @@ def test_examples_run(code, monkeypatch):
     variables = {}
     exec(code, variables)
     assert "assert " in code or variables["run"].messages[2]["content"] == "3"
+
+
+def test_the_pytest_example_fails_then_records_then_replays(tmp_path, http):
+    page = (ROOT / "docs/testing.md").read_text(encoding="utf-8")
+    (tmp_path / "test_agent.py").write_text(re.search(r"```py\n(.*?)```", page, re.DOTALL)[1], encoding="utf-8")
+    replies = iter([completion(calls=[wire_call("count_letter", '{"word": "a", "letter": "r"}')]), completion("0")])
+    live = {"RECORD": "1", "OPENAI_API_KEY": "k", "OPENAI_BASE_URL": http(lambda *_: (200, next(replies))).url}
+    command = [sys.executable, "-m", "pytest"]
+    ends = [subprocess.run(command, cwd=tmp_path, env=os.environ | env).returncode for env in ({}, live, {})]
+    assert ends == [1, 0, 0]
 
 
 REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")

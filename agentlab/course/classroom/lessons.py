@@ -9,6 +9,8 @@ from agentlab.course import folders
 from agentlab.text import Json
 
 MAX_BYTES = 50_000_000
+CORE = ("00", "01", "02", "03", "04", "07", "09")
+PARTS = {"14": "Part 1: build an agent", "19": "Part 2: make it good, and put it to work"}  # by their last lessons
 CHECK = re.compile(r"""\bcheck\(\s*["']([\w-]+)["']\s*,\s*([\w.]+)""")
 
 
@@ -20,6 +22,14 @@ class Lesson:
     minutes: str
     exercises: dict[str, str]  # each one's name, and the variable that holds its answer
     shown: list[str]  # cells that only show what `check` does with a wrong answer
+
+    @property
+    def is_core(self) -> bool:
+        return self.file.startswith(CORE)
+
+    @property
+    def part(self) -> str:
+        return next((name for last, name in PARTS.items() if self.file[:2] <= last), "More lessons")
 
 
 def read(file: Path) -> Json:

@@ -1,6 +1,7 @@
 """How far a learner has got. It is kept in their folder, and drawn there as the start page."""
 
 import contextlib
+import itertools
 import json
 import re
 from collections.abc import Iterator
@@ -89,11 +90,17 @@ def write_page(folder: Path) -> None:
     lines += [
         f"**{f'You were last in {_link(last)}' if last else f'Begin with {_link(lessons[0])}'}.** {_text(summary)}"
     ]
-    table = ["| Lesson | You build | Minutes | Exercises |", "|:--|:--|--:|:--|"]
-    for lesson in lessons:
-        marks = "<br>".join(map(_text, progress.marks(lesson)))
-        table.append(f"| {_link(lesson)} | {_text(lesson.gives)} | {_text(lesson.minutes)} | {marks} |")
-    replace_file(page, "\n\n".join([*lines, "\n".join(table), f"{FOOT}\n"]).encode("utf-8"))
+    core = [lesson for lesson in lessons if lesson.is_core]
+    hours = sum(int(lesson.minutes) for lesson in core) / 60
+    lines += [f"Short of time? The core path is the {len(core)} lessons in bold, and takes about {hours:.0f} hours."]
+    for part, its_lessons in itertools.groupby(lessons, lambda lesson: lesson.part):
+        table = ["| Lesson | You build | Minutes | Exercises |", "|:--|:--|--:|:--|"]
+        for lesson in its_lessons:
+            link = f"**{_link(lesson)}**" if lesson.is_core else _link(lesson)
+            marks = "<br>".join(map(_text, progress.marks(lesson)))
+            table.append(f"| {link} | {_text(lesson.gives)} | {_text(lesson.minutes)} | {marks} |")
+        lines += [f"## {part}", "\n".join(table)]
+    replace_file(page, "\n\n".join([*lines, f"{FOOT}\n"]).encode("utf-8"))
 
 
 def total(progress: Progress, lessons: list[Lesson]) -> str:
