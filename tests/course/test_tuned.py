@@ -73,6 +73,13 @@ def test_the_query_is_the_models_and_a_miscopied_result_is_not_passed_on(folder)
     assert "240" in run.answer and "204" not in run.answer and run.usage.total_tokens >= 39
 
 
+def test_a_query_that_finds_nothing_writes_nothing(folder):
+    files, route = [("write_file", {"path": "new.txt"})], [("search_shop", {})]
+    client = model(files, route, SQL="SELECT name FROM products WHERE price < 0", CONTENT="Rug")
+    run = tuned_agent(folder, client, "m", allow).run("Put our free product in new.txt.")
+    assert "found nothing" in run.answer and "new.txt" not in contents(folder)
+
+
 def test_a_query_cannot_write(folder):
     agent = tuned_agent(folder, model(route=[("search_shop", {})], SQL="DELETE FROM orders"), "m", allow)
     assert [call.state for call in agent.run("Remove all orders.").calls] == ["failed", "failed"]

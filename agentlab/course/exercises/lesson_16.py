@@ -32,7 +32,11 @@ def judge_values(named_in: Any) -> None:
         ("Which is the most expensive desktop?", [], "Match whole words only."),
         ("Is the shop open?", [], "Match whole words only, at the start too."),
         ("Did new york order a pen?", ["Pen", "New York"], "A value may be two words. Keep the order of `values`."),
-        ("Is paper (A4) sold out?", ["Paper (A4)"], r"Use re.escape. After a bracket, \b does not match before a space."),
+        (
+            "Is paper (A4) sold out?",
+            ["Paper (A4)"],
+            r"Use re.escape. After a bracket, \b does not match before a space.",
+        ),
     ]:
         got = attempt(f"the question is {question!r}", named_in, question, list(values))
         expect(isinstance(got, list), f"Return a list, not {brief(got)}.")

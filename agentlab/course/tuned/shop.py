@@ -10,7 +10,8 @@ MONTHS = " ".join(f"WHEN {number} THEN '{calendar.month_name[number]}'" for numb
 # The join is made already, and text is compared without regard to case. A small model gets both wrong.
 VIEWS = f"""WITH orders AS (
     SELECT o.id, product_id, name COLLATE NOCASE AS name, category COLLATE NOCASE AS category, price, quantity,
-        price * quantity AS revenue, city COLLATE NOCASE AS city, ordered_on, strftime('%Y', ordered_on) + 0 AS year,
+        price * quantity AS revenue, city COLLATE NOCASE AS city, ordered_on,
+        CAST(strftime('%Y', ordered_on) AS INTEGER) AS year,
         CASE strftime('%m', ordered_on) + 0 {MONTHS} END AS month
     FROM main.orders AS o JOIN main.products AS p ON p.id = product_id
 ), products AS (
@@ -23,11 +24,11 @@ LABELS = {"name": "products", "category": "products", "city": "orders", "month":
 TERMS = {
     "products": "product item shop database 商品 产品 店 数据库",
     "orders": "order ordered customer bought sold sell selling sale 订单 下单 订购 卖出 售出 销量",
-    "price": "price priced cost expensive cheap cheapest cheaper 价格 单价 多少钱 贵 便宜",
+    "price": "price priced cost charge expensive priciest cheap cheapest cheaper 价钱 售价 价格 单价 多少钱 贵 便宜",
     "stock": "stock stocked inventory left 库存 存货 缺货 还剩",
     "category": "category categories 类别 分类",
     "quantity": "quantity unit 多少件 几件 数量",
-    "revenue": "revenue 收入 销售额",
+    "revenue": "revenue turnover earned 收入 销售额 营业额 金额",
 }
 CHINESE = {  # patterns
     "Keyboard": "键盘", "Monitor": "显示器", "Headphones": "耳机", "Desk": "桌", "Chair": "椅", "Notebook": "笔记本",

@@ -38,6 +38,13 @@ FILES = Specialist(
     most_tokens=200,
 )
 
+NEW_FILE = Specialist(
+    tools=[
+        option("write_file", "Create a file, and save, keep, note or put something in it.", path="The file's path."),
+        option("read_file", "Find out what an existing file says.", path="The file's path."),
+    ],
+)
+
 ROUTE = Specialist(
     tools=[
         option("get_weather", "Get the current weather and temperature in a city.", city="The city's name."),
@@ -95,6 +102,16 @@ SQL = Specialist(
             "SELECT category FROM products WHERE name = 'Rug'"
         ),
         "Which products have a stock above 60?\nAbout: products, stock": "SELECT name FROM products WHERE stock > 60",
+        "Where did the earliest order come from, and is it raining there?\nAbout: orders": (
+            "SELECT city FROM orders ORDER BY ordered_on LIMIT 1"
+        ),
+        "What did all rug orders bring in (price by quantity)?\nname = 'Rug'\nAbout: orders, price, revenue": (
+            "SELECT SUM(revenue) FROM orders WHERE name = 'Rug'"
+        ),
+        "Which month had the fewest orders?\nAbout: orders": (
+            "SELECT month, COUNT(*) FROM orders GROUP BY month ORDER BY COUNT(*) LIMIT 1"
+        ),
+        "How many units do we hold altogether?\nAbout: stock, quantity": "SELECT SUM(stock) FROM products",
     },
 )
 

@@ -18,6 +18,8 @@ Step = Generator[ScriptedCall, str, None]
 Choices = dict[str, list[str]]  # the tools that the model would call, each with the first argument of every call
 FILE = re.compile(r"(?<![\w./-])[\w./-]*\w\.(?:txt|md|csv|tsv|json|log|yaml|yml|toml|ini|html|py)(?![A-Za-z0-9])")
 QUOTED = re.compile(r"""(?<!\w)'[^']+'(?!\w)|"[^"]+"|“[^“”]+”""")
+CLAUSE_END = re.compile(r"[,;:?!，。；：？！]|\. | and | then ")
+NOTHING = "nothing found"
 MOST_ITEMS = 6  # files or cities in one request
 
 
@@ -41,6 +43,7 @@ class Job:
         wanted = self.choose(the.ROUTE, "\n".join([*self.known.facts, self.request]))
         if self.is_about_the_shop(asked, wanted):
             yield from self.look_up()
+            yield from self.weather_there()
         else:
             yield from self.weather(wanted.get("get_weather", []), asked)
         has_a_sum = numbers(asked) - self.used and numbers(" ".join(self.known.facts))
@@ -48,10 +51,14 @@ class Job:
             yield from self.calculate([] if self.known.found else wanted.get("calculate", []))
         if not targets:
             return (yield from self.answer())
-        text = yield from self.content()
+        if f"Database: {NOTHING}" in self.known.facts:
+            raise GaveUp("The query found nothing to write.")
+        saved = []
         for name in targets:
+            text = yield from self.content(name, self.request if len(targets) == 1 else self.clause_with(name))
             yield from run(asks_for("write_file", path=name, content=text))
-        return f"Saved in {', '.join(targets)}: {text}"
+            saved.append(f"Saved in {name}: {text}")
+        return "\n".join(saved)
 
     def choose(self, chooser: the.Specialist, text: str) -> Choices:
         chosen: Choices = {}
@@ -73,12 +80,23 @@ class Job:
         names = [self.whole_name(word, written) for word in words]
         old = [name for name in names if os.path.isfile(self.workspace / name)]
         new = [name for name in names if name not in old]
-        if new and not written:  # it takes oslo.txt to hold Oslo's weather, so ask again with a name that says nothing
-            written = self.choose(the.FILES, self.request.replace(new[-1], "new.txt")).get("write_file", [])
-            written = new[-1:] if "new.txt" in written else []
+        written += [name for name in new if name not in written and self.is_to_be_made(name, written)]
         # With a new file in the request, an old one is only read: losing its text would be the worse mistake.
         targets = [name for name in new or old[-1:] if name in written] or (new[-1:] if written else [])
         return [name for name in names if name in old or name not in targets], targets
+
+    def is_to_be_made(self, name: str, written: list[str]) -> bool:
+        """A second look at a file that does not exist. It takes oslo.txt to hold Oslo's weather, so hide the name."""
+        clause = self.clause_with(name)
+        if any(other in clause for other in written if other):
+            return False
+        # The rest of a long request distracts it. In a short one, the eager chooser would turn a read into a write.
+        is_all = clause == self.request.strip(" .?!。？！")
+        chooser, text = (the.FILES, self.request) if is_all else (the.NEW_FILE, clause)
+        return "write_file" in self.choose(chooser, text.replace(name, "new.txt"))
+
+    def clause_with(self, name: str) -> str:
+        return next(clause for clause in CLAUSE_END.split(self.request) if name in clause).strip(" .")
 
     def whole_name(self, word: str, written: list[str]) -> str:
         """Chinese has no spaces, so the words before a name stick to it."""
@@ -100,7 +118,8 @@ class Job:
 
     def look_up(self) -> Step:
         hints = [f"{column} = '{value}'" for column, value in self.shop.values_in(self.request)]
-        asked = "\n".join([self.request, *hints, f"About: {', '.join(self.shop.terms_in(self.request))}"])
+        request = FILE.sub("a file", self.request)  # or it searches for the file's name
+        asked = "\n".join([request, *hints, f"About: {', '.join(self.shop.terms_in(self.request))}"])
         sql = self.write(the.SQL, asked)
         result = yield (call := asks_for("query_database", sql=sql))
         if result.startswith("Error"):
@@ -108,10 +127,18 @@ class Job:
             result = yield (call := asks_for("query_database", sql=sql))
         rows = rows_of(succeeded(result))
         spelled_out = "; ".join(", ".join(f"{column} = {value}" for column, value in row.items()) for row in rows)
-        self.known.add("Database", call, spelled_out or "nothing found")
+        self.known.add("Database", call, spelled_out or NOTHING)
         self.known.found = [str(value) for row in rows for value in row.values()]
         # A query that multiplies or divides has done the request's sum already.
         self.used = numbers(self.request if re.search(r"[*/] *\(?\d|\d *\*", sql) else sql)
+
+    def weather_there(self) -> Step:
+        """The database may have named a city that the request wants the weather of."""
+        if any(column == "city" for column, _ in self.shop.values_in(" ".join(self.known.found))):
+            question = f"{self.known.found[0]}: {CLAUSE_END.split(self.request.strip(' .?!。？！'))[-1].strip()}"
+            if cities := self.choose(the.ROUTE, question).get("get_weather"):
+                self.known.found = []
+                yield from self.weather(cities[:1], "")
 
     def weather(self, cities: list[str], asked: str) -> Step:
         """Only for a city that is named. It often stops at one of two, so strike each out and ask again."""
@@ -154,8 +181,10 @@ class Job:
         is_true = all(self.known.found_in(text)) and not self.known.lacks_a_number_of(text)
         return text if is_true or not self.known.found else "\n".join(self.known.facts)
 
-    def content(self) -> Steps:
-        text = yield from self.checked(lambda: self.write(the.CONTENT, str(self.known)))
+    def content(self, name: str, request: str) -> Steps:
+        text = yield from self.checked(lambda: self.write(the.CONTENT, str(replace(self.known, request=request))))
+        if f"{name}: {text}" in self.known.facts:  # it copied the old text and stopped, so ask for the new part alone
+            text += "\n" + self.write(the.CONTENT, str(Evidence(request)))
         return text if any(self.known.found_in(text)) or not self.known.found else ", ".join(self.known.found)
 
 
