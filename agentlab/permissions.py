@@ -2,15 +2,17 @@
 
 import json
 import threading
+import unicodedata
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from agentlab.language import later, tr
 from agentlab.text import Json, visible
 
 Permission = Literal["auto", "confirm", "confirm_always"]
-ALLOW, ALWAYS, DENY = "Allow", "Always allow", "Deny"
+ALLOW, ALWAYS, DENY = later("Allow"), later("Always allow"), later("Deny")
 NOBODY_ANSWERED = "nobody answered"
 MOST_PROMPTS, KEEPS_CHANGING = 3, "what this call would change kept changing while the user was asked"
 
@@ -89,15 +91,16 @@ class InputApprover:
 
     def _choose(self, request: ApprovalRequest, choices: list[str]) -> str:
         """One of the choices, or else why there is no answer."""
-        print(f"The model wants to run {request.name} with:")
+        print(tr("The model wants to run {name} with:", name=request.name))
         for line in [*argument_lines(request), *preview_lines(request)]:
             print(f"  {line}")
         try:
-            answer = input("Allow? [y/N/always] " if ALWAYS in choices else "Allow? [y/N] ").strip().lower()
+            answer = input(tr("Allow? [{answers}] ", answers="y/N/always" if ALWAYS in choices else "y/N"))
         except EOFError:
             return "nobody was there to answer"
         finally:
             print()
+        answer = unicodedata.normalize("NFKC", answer).strip().lower()  # a Chinese keyboard may type a wide ｙ
         if answer in ("a", "always") and ALWAYS in choices:
             return ALWAYS
         return ALLOW if answer in ("y", "yes") else DENY

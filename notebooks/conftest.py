@@ -6,6 +6,7 @@ import matplotlib.font_manager  # noqa: F401  (its first import prints a notice,
 
 for name in ("AGENTLAB_MODEL", "AGENTLAB_RECORD", "PYTEST_ADDOPTS"):
     os.environ.pop(name, None)
+os.environ["AGENTLAB_LANG"] = "en"  # as the saved outputs are, in every edition
 
 
 def pytest_collection_modifyitems(items: list) -> None:

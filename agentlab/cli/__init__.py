@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from agentlab import AgentError, __version__
+from agentlab import AgentError, __version__, language
 from agentlab.cli import ask, authoring, chat, classroom, doctor, evaluate, lab, local
 from agentlab.course import endpoint
 from agentlab.course.errors import CourseError
@@ -19,6 +19,9 @@ from agentlab.course.local.model import DOWNLOAD_SIZE, NAME
 
 
 def main(argv: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a console may lack some character that we or a model write
+            stream.reconfigure(errors="backslashreplace", line_buffering=True)
     parser = _parser()
     args, rest = parser.parse_known_args(argv)
     if rest and args.command != "lab":
@@ -28,9 +31,6 @@ def main(argv: list[str] | None = None) -> int:
         parser.error("--model, --as-published and --context go with --local. For a hosted model, set AGENTLAB_MODEL.")
     if getattr(args, "api", None):
         os.environ[endpoint.API] = args.api  # where the lessons that `lab` opens find it too
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # a console may lack some character that a model writes
-            stream.reconfigure(errors="backslashreplace", line_buffering=True)
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up on `kill` as on Ctrl-C
     try:
         with local.as_the_endpoint(args) if getattr(args, "local", False) else contextlib.nullcontext():
@@ -58,6 +58,8 @@ def _parser() -> argparse.ArgumentParser:
     lessons.add_argument("--folder", type=Path, default=Path("notebooks"), help="where they are (default: notebooks)")
     own = argparse.ArgumentParser(add_help=False)
     own.add_argument("--material", type=Path, metavar="DIR", help="an instructor's own lessons and exercises")
+    edition = argparse.ArgumentParser(add_help=False, parents=[own])
+    edition.add_argument("--lang", choices=language.LANGUAGES, help="zh is 简体中文 (default: the folder's, or en)")
 
     parser = argparse.ArgumentParser(prog="agentlab", description="A JupyterLab course on tool-calling agents.")
     parser.add_argument("--version", action="version", version=f"agentlab {__version__}")
@@ -68,20 +70,20 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         return sub
 
-    sub = command("lab", lab.lab, "Open the course in JupyterLab.", live, own)
+    sub = command("lab", lab.lab, "Open the course in JupyterLab.", live, edition)
     sub.add_argument("folder", nargs="?", type=Path, metavar="DIR", help=f"your copy (default: {lab.FOLDER})")
     sub.add_argument("--port", help="JupyterLab's port")
     sub.add_argument("--ip", help="JupyterLab's address")
     sub.add_argument("--hub", action="store_true", help="start as a learner's server under JupyterHub")
     sub.epilog = "Other options go to JupyterLab. Write them as --no-browser or --name=value."
 
-    sub = command("init", lab.init, "Copy the course into a folder. Nothing is overwritten.", own)
+    sub = command("init", lab.init, "Copy the course into a folder. Nothing is overwritten.", edition)
     sub.add_argument("folder", type=Path, metavar="DIR")
 
     sub = command("progress", classroom.show_progress, "Show which exercises are passed, for you or for a class.")
     sub.add_argument("folders", nargs="*", type=Path, metavar="DIR")
 
-    sub = command("update", classroom.update, "Bring a folder to today's course, and keep your work.", own)
+    sub = command("update", classroom.update, "Bring a folder to today's course, and keep your work.", edition)
     sub.add_argument("folder", nargs="?", type=Path, metavar="DIR")
 
     sub = command("grade", classroom.grade, "Mark folders. This runs the learners' code, and is no sandbox.", own)

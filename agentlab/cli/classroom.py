@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import glob
 import io
 import os
 import sys
@@ -10,6 +11,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from agentlab import language
 from agentlab.cli.lab import usual_folder
 from agentlab.course import exercises, folders
 from agentlab.course.classroom import progress
@@ -17,21 +19,28 @@ from agentlab.course.classroom.lessons import Lesson, lessons_in
 from agentlab.course.classroom.update import update as update_folder
 from agentlab.course.errors import CourseError
 from agentlab.files import replace_file
+from agentlab.guards.threads import setting
+from agentlab.language import tr
 from agentlab.text import count, shorten, visible
 
 
 def show_progress(args: argparse.Namespace) -> int:
     learners = _learners(args.folders or [usual_folder()])
-    course = lessons_in(*learners.values())
     if len(learners) > 1:
-        _show_class(learners, course)
+        _show_class(learners, lessons_in(*learners.values()))
         return 0
-    got = progress.load(_course(*learners.values()))
-    rows = [[each.title, each.gives, each.minutes and f"{each.minutes} min"] for each in course]
+    folder = _course(*learners.values())
+    with setting(language.chosen, language.of(folder)):
+        _show_learner(progress.load(folder), lessons_in(folder))
+    return 0
+
+
+def _show_learner(got: progress.Progress, course: list[Lesson]) -> None:
+    rows = [[each.title, each.gives, each.minutes and tr("{number} min", number=each.minutes)] for each in course]
     for line, lesson in zip(_aligned(rows), course, strict=True):
         print(f"{line}\n     {'  '.join(got.marks(lesson))}")
-    print(f"\n{progress.total(got, course)}" + visible(f" You were last in {got.lesson}." if got.lesson else ""))
-    return 0
+    last = tr("You were last in {lesson}.", lesson=visible(got.lesson)) if got.lesson else ""
+    print(f"\n{progress.total(got, course)} {last}".rstrip())
 
 
 def _show_class(learners: dict[str, Path], course: list[Lesson]) -> None:
@@ -56,7 +65,7 @@ def update(args: argparse.Namespace) -> int:
     if folders.is_original(folder):
         raise CourseError(f"{folder} holds the course's own files. Name a copy of them.")
     changes = 0
-    for line in update_folder(folder, args.material):
+    for line in update_folder(folder, args.material, args.lang):
         print(visible(line))
         changes += 1
     print("If JupyterLab is open, reload its page before you go on." if changes else f"{folder} is up to date.")
@@ -115,7 +124,10 @@ def _write_csv(file: Path, rows: list[list[str]]) -> None:
 
 def _learners(given: list[Path]) -> dict[str, Path]:
     """By the folder's name or, where two share one, by as much of the path as tells them apart."""
-    places = list(dict.fromkeys(Path(os.path.abspath(place.expanduser())) for place in given))
+    paths = [os.path.abspath(place.expanduser()) for place in given]
+    # PowerShell passes class/* on as it is.
+    expanded = ([path] if os.path.exists(path) else sorted(glob.glob(path)) or [path] for path in paths)
+    places = list(dict.fromkeys(Path(path) for each in expanded for path in each))
     if missing := [place for place in places if not place.exists()]:
         raise CourseError(f"There is no folder {missing[0]}.")
     if not (places := [place for place in places if place.is_dir()]):  # `class/*` also matches last week's marks

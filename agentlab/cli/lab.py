@@ -20,13 +20,13 @@ def usual_folder() -> Path:
 
 
 def init(args: argparse.Namespace) -> int:
-    _lay_out(args.folder, args.material, cleared=False)
+    _lay_out(args.folder, args.material, args.lang, cleared=False)
     print(f'Open it with: agentlab lab "{args.folder}"')
     return 0
 
 
 def lab(args: argparse.Namespace) -> int:
-    folder = _lay_out(args.folder or usual_folder(), args.material, cleared=True)
+    folder = _lay_out(args.folder or usual_folder(), args.material, args.lang, cleared=True)
     print(f"Source: {sources.choose('00_setup').description}", flush=True)
     os.environ.setdefault("PYTHONSTARTUP", str(SETTINGS / "startup.py"))  # every kernel runs this first
     where = f"/lab/tree/{quote(_first_page(folder))}"
@@ -64,9 +64,9 @@ def _first_page(folder: Path) -> str:
     return next((name for name in (last, progress.PAGE) if (folder / name).is_file()), "00_setup.ipynb")
 
 
-def _lay_out(folder: Path, material: Path | None, cleared: bool) -> Path:
+def _lay_out(folder: Path, material: Path | None, lang: str | None, cleared: bool) -> Path:
     folder = Path(os.path.expanduser(folder)).resolve()
-    added, older = copies.lay_out(folder, cleared, material)
+    added, older = copies.lay_out(folder, cleared, material, lang)
     print(f"The course is in {folder}" + (f" ({len(added)} added)." if added else "."))
     if older and not folders.is_original(folder):
         print(f"There are newer versions of {count(len(older), 'file')}. To get them and keep your work, run:")

@@ -3,7 +3,7 @@
 from agentlab.course.exercises import add_exercise, check, hint, solution
 from agentlab.course.exercises.broken import broken_runs
 from agentlab.course.exercises.scoring import scorecard
-from agentlab.course.folders import scratch_folder
+from agentlab.course.folders import need, scratch_folder
 from agentlab.course.recordings import NotRecorded
 from agentlab.course.scripts import asks_for, scripted
 from agentlab.course.sources import async_twin, connect
@@ -18,6 +18,7 @@ __all__ = [
     "check",
     "connect",
     "hint",
+    "need",
     "scorecard",
     "scratch_folder",
     "scripted",

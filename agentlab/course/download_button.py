@@ -6,6 +6,7 @@ import threading
 from typing import Any
 
 from agentlab import trace
+from agentlab.language import tr
 from agentlab.notebook import someone_is_there
 
 
@@ -15,7 +16,7 @@ def show(size: str, *options: str) -> None:
     import ipywidgets
     from IPython.display import display
 
-    label = f"Download the model ({size})"
+    label = tr("Download the model ({size})", size=size)
     button = ipywidgets.Button(description=label, button_style="primary", icon="download", layout={"width": "20em"})
     status = ipywidgets.HTML()
 
@@ -31,7 +32,7 @@ def _download(button: Any, status: Any, options: tuple[str, ...]) -> None:
     """Run the command and show what it prints. In a process of its own, it leaves the kernel free, and no larger."""
     command = [sys.executable, "-P", "-X", "utf8", "-m", "agentlab", "download", *options]
     pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    status.value = trace.verbatim("Starting...")
+    status.value = trace.verbatim(tr("Starting..."))
     lines: list[str] = []
     with subprocess.Popen(command, **pipes, encoding="utf-8", errors="replace") as process:
         for line in filter(str.strip, process.stdout or ()):  # each redrawing of a progress bar is a line too
@@ -41,4 +42,4 @@ def _download(button: Any, status: Any, options: tuple[str, ...]) -> None:
         status.value = trace.verbatim("\n".join(line for line in lines[-3:] if "%|" not in line))
         button.disabled = False
     else:
-        status.value = trace.verbatim("The model is ready. Run the cell again.", "font-weight:600")
+        status.value = trace.verbatim(tr("The model is ready. Run the cell again."), "font-weight:600")

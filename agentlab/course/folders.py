@@ -1,9 +1,13 @@
 """Where the lessons are kept."""
 
 import atexit
+import os
 import shutil
 import tempfile
 from pathlib import Path
+
+from agentlab.course.errors import CourseError
+from agentlab.files import replace_file
 
 LESSONS = "[0-9][0-9]_*.ipynb"
 _named: dict[str | None, Path] = {}
@@ -21,6 +25,17 @@ def is_original(folder: Path) -> bool:
 
 def is_a_course(folder: Path) -> bool:
     return any(folder.glob(LESSONS))
+
+
+def need(*names: str) -> None:
+    """Copy these files or folders of the course to the current folder, if it lacks them, as on Colab."""
+    for name in names:
+        if not (original := originals() / name).exists():
+            raise CourseError(f"The course has no file or folder {name!r}.")
+        for file in [original] if original.is_file() else sorted(original.glob("[!_]*")):
+            if not os.path.lexists(copy := file.relative_to(originals())):
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                replace_file(copy.resolve(), file.read_bytes())
 
 
 def scratch_folder(name: str | None = None) -> Path:

@@ -11,9 +11,16 @@ import sys
 from typing import Any
 
 from agentlab.course import cell_names
+from agentlab.language import later, tr
 from agentlab.text import shorten, visible
 
-NOT_RUN = "If a cell above defines `{}`, it has not run in this kernel. Choose Run > Run All Above Selected Cell."
+NOT_RUN = later(
+    "If a cell above defines `{name}`, it has not run in this kernel. Choose Run > Run All Above Selected Cell."
+)
+MOVED_ON = later(
+    "Another cell has since changed `{name}`, so this may not give what the text says. To get that, "
+    "first run the cells from this line down to here:"
+)
 
 
 class Watcher:
@@ -32,11 +39,7 @@ class Watcher:
                 name for name in read & then.keys() if self.set_by[name] not in (then[name], _key(info))
             ):
                 name = min(moved, key=lambda each: list(self.sources).index(then[each]))
-                print(
-                    f"Another cell has since changed `{name}`, so this may not give what the text says. To get that, "
-                    f"first run the cells from this line down to here:\n    {self._line(then[name], name)}",
-                    file=sys.stderr,
-                )
+                print(tr(MOVED_ON, name=name), f"    {self._line(then[name], name)}", sep="\n", file=sys.stderr)
 
     def after_cell(self, result: Any) -> None:
         if result is None:  # the kernel was interrupted outside the cell's code
@@ -50,7 +53,7 @@ class Watcher:
                 self.set_by[name] = key
         self.before = {}
         if isinstance(error, NameError) and error.name:
-            print(NOT_RUN.format(error.name), file=sys.stderr)
+            print(tr(NOT_RUN, name=error.name), file=sys.stderr)
 
     def _variables(self) -> dict[str, tuple[Any, int]]:
         """With their sizes, since a cell that fills a list or a registry has set it too."""

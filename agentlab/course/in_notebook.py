@@ -14,6 +14,7 @@ import openai
 
 from agentlab.course import endpoint, folders, going_back
 from agentlab.course.local import relay
+from agentlab.language import tr
 from agentlab.text import visible
 from agentlab.wire import errors
 
@@ -39,7 +40,7 @@ def how_to_download(size: str, *options: str) -> str:
     """The advice for a model that is not there yet. In a notebook, a button will follow this cell."""
     cell.needs = size, *options
     command = " ".join(["%run -m agentlab" if _shell() else "agentlab", "download", *options])
-    return f"For a real answer, download the model once ({size}) and run this again:  {command}"
+    return tr("For a real answer, download the model once ({size}) and run this again:", size=size) + f"  {command}"
 
 
 def watch_cells() -> None:

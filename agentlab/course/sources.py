@@ -6,7 +6,7 @@ from pathlib import Path
 
 import openai
 
-from agentlab.course import endpoint, in_notebook, offline
+from agentlab.course import endpoint, fonts, in_notebook, offline
 from agentlab.course.errors import CourseError
 from agentlab.course.fallthrough import LIVE, FallThrough, one_source
 from agentlab.course.folders import originals
@@ -50,6 +50,7 @@ def connect(lesson: str, *, pin: bool = False, setup: str = "native") -> tuple[o
         setup: Which server the recording was made on. Any but "native" is always pinned.
     """
     in_notebook.watch_cells()
+    fonts.add_chinese()
     source = choose(lesson, pin=pin, setup=setup)
     in_notebook.label(source.description)
     return source.client, source.model

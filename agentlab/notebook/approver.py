@@ -7,6 +7,7 @@ from typing import Any
 from agentlab import trace
 from agentlab.guards.cancel import cancelled
 from agentlab.guards.limits import require_positive
+from agentlab.language import later, tr
 from agentlab.notebook import clicks
 from agentlab.permissions import (
     ALLOW,
@@ -20,7 +21,7 @@ from agentlab.permissions import (
 )
 
 BUTTON_STYLES = {ALLOW: "success", ALWAYS: "", DENY: "danger"}
-OUTCOMES = {ALLOW: "Allowed.", ALWAYS: "Allowed, now and from now on.", DENY: "Denied."}
+OUTCOMES = {ALLOW: later("Allowed."), ALWAYS: later("Allowed, now and from now on."), DENY: later("Denied.")}
 DIFF_TONES = {"+": "good", "-": "bad"}
 DRAWN = 0.5  # seconds after which the page has drawn a prompt
 SCROLLING = "max-height:18em;overflow-y:auto"
@@ -44,12 +45,12 @@ class WidgetApprover(InputApprover):
         from IPython.display import display
 
         # New buttons for every question, so that a late click can never answer the next one.
-        buttons = [ipywidgets.Button(description=choice, button_style=BUTTON_STYLES[choice]) for choice in choices]
+        buttons = [ipywidgets.Button(description=tr(each), button_style=BUTTON_STYLES[each]) for each in choices]
         row, shown = ipywidgets.HBox(buttons, tabbable=True), None
         if _boxes and clicks.page_is_newer_than_cell():
             _boxes[0].children += (ipywidgets.HTML(as_html(request)), row)
         else:  # the question and the answer are plain HTML, which a saved notebook can show with no kernel
-            display({"text/html": as_html(request), "text/plain": f"The model wants to run {request.name}"}, raw=True)
+            display({"text/html": as_html(request), "text/plain": _heading(request)}, raw=True)
             _boxes[:] = [ipywidgets.VBox([row])]
             shown = display(_boxes[0], display_id=True)
         choice = "the run was interrupted"
@@ -57,10 +58,10 @@ class WidgetApprover(InputApprover):
             threading.Timer(DRAWN, row.focus).start()  # which brings it into view
             clicked = clicks.wait_for_click(buttons, self._timeout)
             no_answer = "the run was stopped" if cancelled() else f"{NOBODY_ANSWERED} in {self._timeout:g} s"
-            choice = clicked.description if clicked else no_answer
+            choice = choices[buttons.index(clicked)] if clicked else no_answer
             return choice
         finally:
-            outcome = OUTCOMES.get(choice, f"Denied: {choice}.")
+            outcome = tr(OUTCOMES[choice]) if choice in OUTCOMES else tr("Denied: {reason}.", reason=choice)
             html = trace.verbatim(outcome, "font-weight:600")
             row.children = [ipywidgets.HTML(html)]
             if shown and not clicks.page_is_newer_than_cell():
@@ -68,9 +69,13 @@ class WidgetApprover(InputApprover):
                 _boxes.clear()
 
 
+def _heading(request: ApprovalRequest) -> str:
+    return tr("The model wants to run {name}", name=request.name)
+
+
 def as_html(request: ApprovalRequest) -> str:
     """Nothing is shortened, since the part that was left out could be the part that matters."""
-    parts = [trace.verbatim(f"The model wants to run {request.name}", "font-weight:600;padding-bottom:4px")]
+    parts = [trace.verbatim(_heading(request), "font-weight:600;padding-bottom:4px")]
     # Each argument scrolls by itself, so that a long one cannot push the next out of sight.
     parts += [trace.verbatim(line, SCROLLING) for line in argument_lines(request)]
     runs = itertools.groupby(preview_lines(request), lambda line: trace.TONES[DIFF_TONES.get(line[:1], "plain")])

@@ -9,6 +9,7 @@ This is the only file that uses private names of ipykernel and pyzmq. The tests 
 
 import contextlib
 import functools
+import importlib.metadata
 import math
 import sys
 import time
@@ -18,7 +19,8 @@ from datetime import datetime
 from typing import Any
 
 from agentlab.guards.cancel import TICK, Stop, cancelled, current_stop
-from agentlab.text import Json
+from agentlab.language import tr
+from agentlab.text import Json, visible
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,8 @@ def can_hear_clicks() -> bool:
 
 def wait_for_click(buttons: Iterable[Any], timeout: float | None = 300) -> Any:
     """The first of these ipywidgets buttons to be clicked, or None if none is. Afterwards they are all disabled."""
+    if someone_is_there() and not can_hear_clicks():
+        return _typed(list(buttons))
     clicked: list[Any] = []
     end = time.monotonic() + (math.inf if timeout is None else timeout)
     with contextlib.ExitStack() as stack:
@@ -66,6 +70,17 @@ def wait_for_click(buttons: Iterable[Any], timeout: float | None = 300) -> Any:
         while can_hear_clicks() and not clicked and not cancelled() and time.monotonic() < end:
             time.sleep(TICK)
         return clicked[0] if clicked else None
+
+
+def _typed(buttons: list[Any]) -> Any:
+    """Where no click can be heard, the choice is typed. That has no time limit."""
+    by_answer = {}
+    for number, button in enumerate(buttons, 1):
+        button.disabled = True
+        by_answer |= {str(number): button, button.description.lower(): button}
+    menu = ", ".join(f"{number} = {visible(button.description)}" for number, button in enumerate(buttons, 1))
+    answer = input(tr("Clicks cannot be heard here. Type a number ({menu}): ", menu=menu))
+    return by_answer.get(answer.strip().lower())
 
 
 @contextlib.contextmanager
@@ -82,7 +97,9 @@ def listening(button: Any, on_click: Callable[[], object]) -> Iterator[None]:
 
 @functools.cache
 def _tap_the_socket() -> bool:
-    """Do it once, and say whether this kernel allows it."""
+    """Do it once, and say whether this kernel allows it. Older ones, such as Colab's, do not."""
+    if importlib.metadata.version("ipywidgets").startswith("7."):  # its buttons cannot be brought into view
+        return False
     stream = getattr(kernel(), "shell_stream", None)
     deliver = getattr(stream, "_recv_callback", None)
     if not (stream and deliver and getattr(kernel(), "shell_channel_thread", None)):  # that thread came with version 7

@@ -10,6 +10,7 @@ from agentlab.drivers.waiting import in_thread
 from agentlab.events import CallRecord, CallRecords, Event, follow_calls
 from agentlab.guards.cancel import Stop, current_stop
 from agentlab.hooks import Hook
+from agentlab.language import tr
 from agentlab.notebook import clicks
 
 REDRAW_SECONDS = 0.1
@@ -40,7 +41,7 @@ class Panel:
 
         self.status, self.began = Status(), time.monotonic() - seconds
         self.lock, self.ended, self.until_the_end = threading.RLock(), threading.Event(), contextlib.ExitStack()
-        self.body, stop = ipywidgets.HTML(), ipywidgets.Button(description="Stop", button_style="warning")
+        self.body, stop = ipywidgets.HTML(), ipywidgets.Button(description=tr("Stop"), button_style="warning")
         self.until_the_end.enter_context(clicks.listening(stop, lambda: run_stop.request("cancelled")))
         self.run_stop = run_stop
         self.shown = display(
@@ -66,7 +67,7 @@ class Panel:
     def draw(self) -> None:
         with self.lock:
             if self.run_stop.reason and not self.status.is_over:
-                self.status.heading = "Stopping, once the running tool has returned"
+                self.status.heading = tr("Stopping, once the running tool has returned")
             self.body.value = self.status.as_html(time.monotonic() - self.began)
 
 
@@ -84,21 +85,22 @@ class Status:
         follow_calls([event], self.calls)
         match event.kind:
             case "request":
-                self.heading, self.text = f"Step {event.step}: waiting for the model", ""
+                self.heading, self.text = tr("Step {step}: waiting for the model", step=event.step), ""
             case "error" if event.status == "retry":
-                self.heading, self.text = f"Step {event.step}: asking the model again", ""
+                self.heading, self.text = tr("Step {step}: asking the model again", step=event.step), ""
             case "delta":
-                self.heading = f"Step {event.step}: the model is writing"
+                self.heading = tr("Step {step}: the model is writing", step=event.step)
                 so_far = self.text if event.status == self.part else ""
                 self.text, self.part = (so_far + event.text)[-LAST_CHARACTERS:], event.status
             case "reply":
-                self.heading = f"Step {event.step}"
+                self.heading = tr("Step {step}", step=event.step)
             case "progress":
                 self.progress[event.step, event.call_id] = event
             case "slow":
                 self.slow.add((event.step, event.call_id))
             case "stop":
-                self.heading = "Answered" if event.status == "answered" else f"Stopped: {event.status}"
+                stopped = tr("Stopped: {reason}", reason=event.status)
+                self.heading = tr("Answered") if event.status == "answered" else stopped
                 self.is_over = True
 
     def as_html(self, now: float) -> str:

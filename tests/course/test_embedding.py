@@ -18,7 +18,9 @@ def test_a_new_text_with_no_model_names_the_download(home):
 def test_a_handed_copy_is_checked_and_then_gives_the_recorded_vectors(home, embedding_files, tmp_path, offline):
     damaged = shutil.copytree(embedding_files, tmp_path / "damaged")
     (damaged / "onnx/model.onnx").write_bytes(b"cut")
-    assert "no whole copy" in command("download", "--embeddings", "--from", damaged).stdout and embedding.how_to_get_it()
+    assert (
+        "no whole copy" in command("download", "--embeddings", "--from", damaged).stdout and embedding.how_to_get_it()
+    )
     assert command("download", "--embeddings", "--from", embedding_files).returncode == 0
     client, model = connect("18_search", setup="embeddings")
     recorded = client.embeddings.create(model=model, input=["When do my wages arrive?"]).data[0].embedding

@@ -12,6 +12,7 @@ pytestmark = [pytest.mark.model, pytest.mark.usefixtures("local_model")]
 PROMISES = {
     "00-try-question": r"\nA teapot",
     "00-try-temperature": r"temperature is new",
+    "00-try-chinese": r"\n.*[\u4e00-\u9fff]{4}",
     "01-try-result": r"7,?006,?653",
     "01-try-eggs": r'calls multiply \{"a": (12, "b": 7|7, "b": 12)\}',
     "01-try-sum": r'calls multiply \{"a": 1234, "b": 5678\}',
@@ -43,13 +44,25 @@ PROMISES = {
     "13-try-twice": r"(?s)borrowed Emma.*failed.*no 'Emma'",
     "14-try-rules": r"Booked Kitchen at 25",
     "14-try-real": r"result +Booked (?!Oak|Elm)",
+    "15-try-never": r"\n0\.[3-9]",
+    "15-try-marker": r"(?s)'<\|end_of_text\|>',\s+'<\|start_of_role\|>'",
+    "15-try-unicorn": r"must be Chair",
+    "16-try-bare": r"",
+    "16-try-break": r"\A(?!(?s:.*)call +calculate)(?s:.*)call +get_weather",
+    "17-try-hours": r"That comes to|There is no|did not understand",
+    "17-try-plan": r"\[Step\(",
+    "18-try-opposite": r"\n0\.[6-9]",
+    "18-try-absent": r"answer=.* page=",
+    "19-try-deny": r"Denied.*\nAlready answered",
+    "19-try-task": r"Do not cancel",
 }
-SLOW = ("08", "09", "10", "11", "13")
+SLOW = ("08", "09", "10", "11", "13", "16", "17", "19")
 EACH_LESSON = [pytest.param(each, marks=[pytest.mark.thorough] if each.name[:2] in SLOW else []) for each in LESSONS]
 
 
 @pytest.mark.parametrize("lesson", EACH_LESSON, ids=lambda lesson: lesson.stem)
-def test_a_lesson_runs_to_its_end_and_its_experiments_do_what_it_says(lesson, offline):
+def test_a_lesson_runs_to_its_end_and_its_experiments_do_what_it_says(lesson, offline, home, embedding_files):
+    (home / embedding_files.name).symlink_to(embedding_files)
     outputs = {cell.id: shown(cell) for cell in execute(applied(read(lesson))).cells if cell.cell_type == "code"}
     for experiment in invited(read(lesson)):
         output = outputs.pop(experiment.id)

@@ -19,7 +19,11 @@ def model(files=(), route=(), **written):
         for chooser, calls in [(the.FILES, files), (the.ROUTE, route)]:
             if body.get("tools") == chooser.tools:
                 return completion("", [wire_call(name, json.dumps(given), name) for name, given in calls])
-        asked = (text for name, text in written.items() if getattr(the, name).instruction in str(body["messages"][0]["content"]))
+        asked = (
+            text
+            for name, text in written.items()
+            if getattr(the, name).instruction in str(body["messages"][0]["content"])
+        )
         return completion(next(asked, ""))
 
     return client_for(respond)
@@ -68,7 +72,9 @@ def test_a_failed_step_writes_nothing(folder):
 
 
 def test_the_query_is_the_models_and_a_miscopied_result_is_not_passed_on(folder):
-    client = model(route=[("search_shop", {})], SQL="SELECT price FROM products WHERE name = 'desk'", ANSWER="It is 204.")
+    client = model(
+        route=[("search_shop", {})], SQL="SELECT price FROM products WHERE name = 'desk'", ANSWER="It is 204."
+    )
     run = tuned_agent(folder, client, "m", allow).run("What is the price of a chair?")
     assert "240" in run.answer and "204" not in run.answer and run.usage.total_tokens >= 39
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pydantic
 
+from agentlab import language
 from agentlab.course import folders
 from agentlab.course.classroom import lessons, progress
+from agentlab.course.classroom.translation import translated
 from agentlab.course.errors import CourseError
 from agentlab.files import read_versioned, replace_file
 from agentlab.text import Json
@@ -57,38 +59,55 @@ def course_files(material: Path | None = None) -> dict[str, Path]:
     return found
 
 
-def lay_out(folder: Path, cleared: bool = False, material: Path | None = None) -> tuple[list[str], list[str]]:
+def lay_out(
+    folder: Path, cleared: bool = False, material: Path | None = None, lang: str | None = None
+) -> tuple[list[str], list[str]]:
     """Add what the folder lacks. Returns the files that were added, and those that are from another release."""
     if folder.exists() and not folder.is_dir():
         raise CourseError(f"{folder} is a file. Name a folder for the course.")
     originals, given = course_files(material), Given.load(folder)
+    if lang and lang != language.of(folder) and folders.is_a_course(folder):
+        cure = f'To change it and keep your work, run: agentlab update "{folder}" --lang {lang}'
+        cure = "Name a new folder." if folders.is_original(folder) else cure
+        raise CourseError(f"The course in {folder} is in another language. {cure}")
     if folders.is_original(folder):
         return [], []
     given.cleared = given.cleared if folders.is_a_course(folder) else cleared
-    missing = {name: content(file, cleared) for name, file in originals.items() if not os.path.lexists(folder / name)}
     folder.mkdir(parents=True, exist_ok=True)
+    lang = set_language(folder, lang)
+    today = {name: content(file, cleared, lang) for name, file in originals.items()}
+    missing = {name: data for name, data in today.items() if not os.path.lexists(folder / name)}
     if missing:  # the list goes first, so that no file is ever there without its entry
-        given.files |= {name: digests(originals[name], data) for name, data in missing.items()}
+        given.files |= {name: digests(name, data) for name, data in missing.items()}
         given.save(folder)
     for name, data in missing.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         replace_file(folder / name, data)  # half a file would be kept for ever, as if it were the learner's
     progress.write_page(folder)
-    return list(missing), [name for name, file in originals.items() if _is_older(given.of(name), file)]
+    return list(missing), [name for name, data in today.items() if not same(given.of(name), digests(name, data))]
 
 
-def _is_older(given: dict[str, str], original: Path) -> bool:
-    today = digests(original, original.read_bytes())
-    return today != given if len(today) == 1 else today | {WHOLE: ""} != given | {WHOLE: ""}
+def set_language(folder: Path, lang: str | None) -> str:
+    """With None, the folder keeps the one that it has."""
+    if lang and lang != language.of(folder):
+        replace_file(folder / language.FILE, f"{lang}\n".encode("ascii"))
+    return language.of(folder)
 
 
-def content(original: Path, cleared: bool) -> bytes:
-    if not cleared or original.suffix != ".ipynb":
+def same(base: dict[str, str], today: dict[str, str]) -> bool:
+    """Whether the course has left this file alone. A notebook's outputs do not count."""
+    return base == today or (
+        len(today) > 1 and list((base | {WHOLE: ""}).items()) == list((today | {WHOLE: ""}).items())
+    )
+
+
+def content(original: Path, cleared: bool, lang: str = "en") -> bytes:
+    if original.suffix != ".ipynb":
         return original.read_bytes()
-    notebook = _read(original)
-    for cell in notebook["cells"]:
+    notebook = translated(_read(original), original, lang)
+    for cell in notebook["cells"] if cleared else ():
         cell |= {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {}
-    return as_bytes(notebook)
+    return as_bytes(notebook) if cleared or lang != "en" else original.read_bytes()
 
 
 def as_bytes(notebook: Json) -> bytes:
@@ -98,9 +117,10 @@ def as_bytes(notebook: Json) -> bytes:
     return f"{text}\n".encode("utf-8", "backslashreplace")
 
 
-def digests(original: Path, data: bytes) -> dict[str, str]:
-    cells = _read(original)["cells"] if original.suffix == ".ipynb" else []
-    return {WHOLE: digest(data)} | {cell["id"]: of_cell(cell) for cell in cells if "id" in cell}
+def digests(name: str, data: bytes) -> dict[str, str]:
+    cells = json.loads(data)["cells"] if name.endswith(".ipynb") else []
+    joined = [cell | {"source": "".join(cell["source"])} for cell in cells if "id" in cell]
+    return {WHOLE: digest(data)} | {cell["id"]: of_cell(cell) for cell in joined}
 
 
 def of_cell(cell: Json) -> str:

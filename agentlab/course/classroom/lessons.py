@@ -5,12 +5,16 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentlab import language
 from agentlab.course import folders
+from agentlab.course.classroom.translation import translated
+from agentlab.language import later, tr
 from agentlab.text import Json
 
 MAX_BYTES = 50_000_000
 CORE = ("00", "01", "02", "03", "04", "07", "09")
-PARTS = {"14": "Part 1: build an agent", "19": "Part 2: make it good, and put it to work"}  # by their last lessons
+# By the number of each part's last lesson.
+PARTS = {"14": later("Part 1: build an agent"), "19": later("Part 2: make it good, and put it to work")}
 CHECK = re.compile(r"""\bcheck\(\s*["']([\w-]+)["']\s*,\s*([\w.]+)""")
 
 
@@ -29,7 +33,7 @@ class Lesson:
 
     @property
     def part(self) -> str:
-        return next((name for last, name in PARTS.items() if self.file[:2] <= last), "More lessons")
+        return next((tr(name) for last, name in PARTS.items() if self.file[:2] <= last), tr("More lessons"))
 
 
 def read(file: Path) -> Json:
@@ -61,7 +65,7 @@ def lessons_in(*places: Path) -> list[Lesson]:
 
 
 def _lesson(file: Path) -> Lesson:
-    notebook = read(file)
+    notebook = translated(read(file), file, language.current())
     about, cells = notebook["metadata"].get("agentlab", {}), notebook["cells"]
     headings = (re.match(r"#+ (.+)", cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
     title = next((heading[1] for heading in headings if heading), file.stem)

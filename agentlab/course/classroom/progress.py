@@ -12,15 +12,20 @@ from urllib.parse import quote
 import filelock
 import pydantic
 
+from agentlab import language
 from agentlab.course import fallthrough, folders
 from agentlab.course.classroom.lessons import Lesson, lessons_in
 from agentlab.course.errors import CourseError
 from agentlab.files import read_versioned, replace_file
+from agentlab.guards.threads import setting
+from agentlab.language import later, tr
 
 FILE, PAGE = ".agentlab-progress.json", "START.md"
 KIND, FORMAT = "agentlab progress", 1
 MARKS = {"passed": "✓", "tried": "✗", "": "○"}
-FOOT = "✓ passed, ✗ tried, ○ to do. agentlab rewrites this page, so keep no notes in it. Reopen it to see the latest."
+FOOT = later(
+    "✓ passed, ✗ tried, ○ to do. agentlab rewrites this page, so keep no notes in it. Reopen it to see the latest."
+)
 
 
 @dataclass
@@ -78,34 +83,47 @@ def _changing() -> Iterator[Progress]:
 
 def write_page(folder: Path) -> None:
     page = folder / PAGE
-    if page.exists() and FOOT.encode("utf-8") not in page.read_bytes():  # it is somebody's own file
+    if page.exists() and not _is_ours(page.read_bytes()):
         return
+    with setting(language.chosen, language.of(folder)):
+        replace_file(page, "\n\n".join(_paragraphs(folder)).encode("utf-8"))
+
+
+def _is_ours(page: bytes) -> bool:
+    return any(language.catalogue(each).get(FOOT, FOOT).encode("utf-8") in page for each in language.LANGUAGES)
+
+
+def _paragraphs(folder: Path) -> Iterator[str]:
+    lessons = lessons_in(folder)
     try:
-        progress = load(folder)
-        summary = total(progress, lessons := lessons_in(folder))
+        summary = total(progress := load(folder), lessons)
     except CourseError as error:
-        progress, lessons, summary = Progress(), lessons_in(folder), str(error)
+        progress, summary = Progress(), str(error)
     last = next((lesson for lesson in lessons if lesson.file == progress.lesson), None)
-    lines = ["# agentlab", "Build a tool-calling agent by hand, break it, and mend it."]
-    lines += [
-        f"**{f'You were last in {_link(last)}' if last else f'Begin with {_link(lessons[0])}'}.** {_text(summary)}"
-    ]
+    start = later("You were last in {lesson}.") if last else later("Begin with {lesson}.")
     core = [lesson for lesson in lessons if lesson.is_core]
-    hours = sum(int(lesson.minutes) for lesson in core) / 60
-    lines += [f"Short of time? The core path is the {len(core)} lessons in bold, and takes about {hours:.0f} hours."]
+    yield "# agentlab"
+    yield tr("Build a tool-calling agent by hand, break it, and mend it.")
+    yield f"**{tr(start, lesson=_link(last or lessons[0]))}** {_text(summary)}"
+    yield tr(
+        "Short of time? The core path is the {lessons} lessons in bold, and takes about {hours} hours.",
+        lessons=len(core),
+        hours=round(sum(int(lesson.minutes) for lesson in core) / 60),
+    )
     for part, its_lessons in itertools.groupby(lessons, lambda lesson: lesson.part):
-        table = ["| Lesson | You build | Minutes | Exercises |", "|:--|:--|--:|:--|"]
+        table = [tr("| Lesson | You build | Minutes | Exercises |"), "|:--|:--|--:|:--|"]
         for lesson in its_lessons:
             link = f"**{_link(lesson)}**" if lesson.is_core else _link(lesson)
             marks = "<br>".join(map(_text, progress.marks(lesson)))
             table.append(f"| {link} | {_text(lesson.gives)} | {_text(lesson.minutes)} | {marks} |")
-        lines += [f"## {part}", "\n".join(table)]
-    replace_file(page, "\n\n".join([*lines, f"{FOOT}\n"]).encode("utf-8"))
+        yield f"## {part}"
+        yield "\n".join(table)
+    yield f"{tr(FOOT)}\n"
 
 
 def total(progress: Progress, lessons: list[Lesson]) -> str:
     passed, there_are = sum(map(progress.passed, lessons)), sum(len(lesson.exercises) for lesson in lessons)
-    return f"{passed} of {there_are} exercises passed."
+    return tr("{passed} of {total} exercises passed.", passed=passed, total=there_are)
 
 
 def _link(lesson: Lesson) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agentlab.course.classroom import lessons, progress
+from agentlab.course.classroom import copies, lessons, progress
 from agentlab.course.classroom.copies import WHOLE, Given, as_bytes, content, course_files, digest, digests, of_cell
 from agentlab.files import replace_file
 from agentlab.text import Json, count
@@ -25,17 +25,18 @@ class Merged:
     clashes: int = 0
 
 
-def update(folder: Path, material: Path | None = None) -> Iterator[str]:
+def update(folder: Path, material: Path | None = None, lang: str | None = None) -> Iterator[str]:
     """Do it, and say what was done to each file."""
-    given = Given.load(folder)
-    for name, original in course_files(material).items():
-        file, new = folder / name, content(original, given.cleared)
-        base, today = given.of(name), digests(original, new)
+    given, originals = Given.load(folder), course_files(material)
+    lang = copies.set_language(folder, lang)
+    for name, original in originals.items():
+        file, new = folder / name, content(original, given.cleared, lang)
+        base, today = given.of(name), digests(name, new)
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             replace_file(file, new)
             yield f"{name}: added."
-        elif digest(old := file.read_bytes()) == today[WHOLE] or _same(base, today):
+        elif digest(old := file.read_bytes()) == today[WHOLE] or copies.same(base, today):
             pass
         elif digest(old) == base.get(WHOLE):
             replace_file(file, new)
@@ -51,13 +52,6 @@ def update(folder: Path, material: Path | None = None) -> Iterator[str]:
             given.files[name] = today
             given.save(folder)
     progress.write_page(folder)
-
-
-def _same(base: dict[str, str], today: dict[str, str]) -> bool:
-    """Whether the course has left this file alone. A notebook's outputs do not count."""
-    return base == today or (
-        len(today) > 1 and list((base | {WHOLE: ""}).items()) == list((today | {WHOLE: ""}).items())
-    )
 
 
 def _carried_over(file: Path, new: bytes, base: dict[str, str]) -> tuple[bytes, str]:

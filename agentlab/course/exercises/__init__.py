@@ -7,7 +7,7 @@ import runpy
 import traceback
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from agentlab import trace
 from agentlab.course.classroom import progress
 from agentlab.course.errors import CourseError
 from agentlab.course.exercises.judging import Exercise, Mistake, Runaway, time_limit
+from agentlab.language import later, tr
 from agentlab.notebook import someone_is_there
 
 _NAMES = sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name.startswith("lesson_"))
@@ -39,10 +40,10 @@ class Note:
         return self.passed
 
     def __repr__(self) -> str:
-        return f"Exercise {self.name}, {self.row.label}:\n{self.row.text}"
+        return tr("Exercise {name}, {verdict}:", name=self.name, verdict=tr(self.row.label)) + f"\n{self.row.text}"
 
     def _repr_html_(self) -> str:
-        html = trace.as_html(f"Exercise {self.name}", [self.row])
+        html = trace.as_html(tr("Exercise {name}", name=self.name), [replace(self.row, label=tr(self.row.label))])
         is_prose = self.row.label != "solution" and someone_is_there()  # saved outputs must go on matching under nbval
         return re.sub(r"`([^`<\n]+)`", r"<code>\1</code>", html) if is_prose else html
 
@@ -56,21 +57,21 @@ def check(name: str, answer: Any) -> Note:
         with time_limit():
             exercise.judge(answer)
     except NotImplementedError as error:
-        text = f'{_unsolved(error, answer)} If you get stuck, run hint("{name}").'
-        return Note(name, trace.Row("to do", text, "plain"))
+        text = tr('{state} If you get stuck, run hint("{name}").', state=_unsolved(error, answer), name=name)
+        return Note(name, trace.Row(later("to do"), text, "plain"))
     except (Mistake, Runaway) as mistake:
         progress.note_exercise(name, passed=False)
-        return Note(name, trace.Row("not yet", str(mistake), "bad"))
+        return Note(name, trace.Row(later("not yet"), str(mistake), "bad"))
     progress.note_exercise(name, passed=True)
-    return Note(name, trace.Row("passed", exercise.moral, "good"))
+    return Note(name, trace.Row(later("passed"), tr(exercise.moral), "good"))
 
 
 def _unsolved(error: NotImplementedError, answer: Any) -> str:
     """The stub that raised may be that of an earlier exercise, which this answer uses."""
     *callers, (stub, _) = traceback.walk_tb(error.__traceback__)
     if any(frame.f_code is getattr(answer, "__code__", None) for frame, _ in callers):
-        return f"Your answer calls {stub.f_code.co_name}, which is not solved yet."
-    return "Not solved yet."
+        return tr("Your answer calls {name}, which is not solved yet.", name=stub.f_code.co_name)
+    return tr("Not solved yet.")
 
 
 def hint(name: str) -> Note:
@@ -78,15 +79,16 @@ def hint(name: str) -> Note:
     hints = _find(name).hints
     place = _hints_given[name] % len(hints)
     _hints_given[name] += 1
-    more = (
-        "Run this again for another hint." if place + 1 < len(hints) else f'To see an answer, run solution("{name}").'
-    )
-    return Note(name, trace.Row(f"hint {place + 1}/{len(hints)}", f"{hints[place]}\n\n{more}", "user"))
+    more = tr("Run this again for another hint.")
+    if place + 1 == len(hints):
+        more = tr('To see an answer, run solution("{name}").', name=name)
+    label = tr("hint {number}/{total}", number=place + 1, total=len(hints))
+    return Note(name, trace.Row(label, f"{tr(hints[place])}\n\n{more}", "user"))
 
 
 def solution(name: str) -> Note:
     """One right answer, ready to paste."""
-    return Note(name, trace.Row("solution", _find(name).solution.strip(), "plain", fold=False))
+    return Note(name, trace.Row(later("solution"), _find(name).solution.strip(), "plain", fold=False))
 
 
 def add_exercise(name: str, judge: Callable[[Any], object], hints: list[str], solution: str, moral: str = "") -> None:
@@ -96,15 +98,15 @@ def add_exercise(name: str, judge: Callable[[Any], object], hints: list[str], so
         try:
             judge(answer)
         except AssertionError as mistake:
-            raise Mistake(str(mistake) or "That is not right yet.") from None
+            raise Mistake(str(mistake) or tr("That is not right yet.")) from None
         except NotImplementedError:
             raise
         except Exception as error:
-            raise Mistake(f"Trying your answer raised {type(error).__name__}: {error}") from None
+            raise Mistake(tr("Trying your answer raised {error}", error=f"{type(error).__name__}: {error}")) from None
 
     if name in BUILT_IN or not re.fullmatch(r"[\w-]+", name) or isinstance(hints, str) or not hints:
         raise CourseError(f"{name!r} needs a name of its own, of letters, digits and -, and a list of hints.")
-    EXERCISES[name] = Exercise(name, judge_plainly, moral or "That is right.", list(hints), solution)
+    EXERCISES[name] = Exercise(name, judge_plainly, moral or later("That is right."), list(hints), solution)
 
 
 def load_from(folder: Path) -> None:

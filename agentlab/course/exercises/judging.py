@@ -12,16 +12,19 @@ from typing import Any
 import openai
 
 from agentlab.course.scripts import Line, Script
+from agentlab.language import later, tr
 from agentlab.text import shorten
 
 SECONDS = 30  # for one check
 PLAIN_CAUSES = {
-    r"'(ChatCompletion\w*|Choice|Function)' object (is not subscriptable|has no attribute 'get')": (
+    r"'(ChatCompletion\w*|Choice|Function)' object (is not subscriptable|has no attribute 'get')": later(
         "That is an object, not a dict: use dots, or call to_dict() on it first."
     ),
-    r"'dict' object has no attribute": 'That is a dict, not an object: use brackets, as in call["function"]["name"].',
-    r"Missing required arguments; Expected": "`create` needs both model= and messages=.",
-    r"name '\w+' is not defined": "Check its spelling. If a cell above defines it, run that cell.",
+    r"'dict' object has no attribute": later(
+        'That is a dict, not an object: use brackets, as in call["function"]["name"].'
+    ),
+    r"Missing required arguments; Expected": later("`create` needs both model= and messages=."),
+    r"name '\w+' is not defined": later("Check its spelling. If a cell above defines it, run that cell."),
 }
 
 
@@ -57,28 +60,30 @@ def brief(value: object) -> str:
 
 def attempt(case: str, function: Any, *args: Any, causes: dict[type[Exception], str] | None = None) -> Any:
     """Call the learner's function. `case` completes "When ...", and `causes` explains the likely exceptions."""
-    expect(callable(function), "Pass the function itself to check, without calling it.")
+    expect(callable(function), tr("Pass the function itself to check, without calling it."))
     try:
         return function(*args)
     except NotImplementedError:
         raise
     except KeyboardInterrupt as interrupt:
-        interrupt.add_note(f"When {case}, your code was still running.")
+        interrupt.add_note(tr("When {case}, your code was still running.", case=case))
         raise
     except openai.BadRequestError as error:
         reason = error.body.get("message") if isinstance(error.body, dict) else error
-        raise Mistake(f"When {case}, your request was refused with a 400: {reason}") from None
+        refused = tr("When {case}, your request was refused with a 400: {reason}", case=case, reason=reason)
+        raise Mistake(refused) from None
     except Exception as error:
         cause = plain_cause(f"{type(error).__name__}: {error}") or next(
             (text for kind, text in (causes or {}).items() if isinstance(error, kind)), ""
         )
         raised = f"{type(error).__name__}: {shorten(str(error), 200)}"
-        raise Mistake(f"When {case}, your code raised {raised}\n{cause}".strip()) from None
+        what = tr("When {case}, your code raised {error}", case=case, error=raised)
+        raise Mistake(f"{what}\n{cause}".strip()) from None
 
 
 def plain_cause(error: str) -> str:
     """For a slip that any exercise can have, and that its own guess at the cause would blame on something else."""
-    return next((cause for sign, cause in PLAIN_CAUSES.items() if re.search(sign, error)), "")
+    return next((tr(cause) for sign, cause in PLAIN_CAUSES.items() if re.search(sign, error)), "")
 
 
 @contextlib.contextmanager
@@ -98,8 +103,9 @@ def time_limit() -> Iterator[None]:
     except KeyboardInterrupt as error:
         if not expired.is_set():
             raise
-        where = getattr(error, "__notes__", ["Your code was still running."])[0]
-        raise OutOfTime(f"{where} It was stopped after {SECONDS} s. Look for a loop that does not move on.") from None
+        where = getattr(error, "__notes__", [tr("Your code was still running.")])[0]
+        advice = tr("It was stopped after {seconds} s. Look for a loop that does not move on.", seconds=SECONDS)
+        raise OutOfTime(f"{where} {advice}") from None
     finally:
         timer.cancel()
 
