@@ -6,6 +6,7 @@ import io
 from agentlab import Agent, Run, tool
 from agentlab.course.errors import CourseError
 from agentlab.course.scripts import Script, asks_for
+from agentlab.language import tr
 
 
 def free_rooms(hour: int) -> str:
@@ -45,5 +46,5 @@ def _c() -> list[Run]:
 def broken_runs(letter: str) -> list[Run]:
     """What one of the capstone's broken agents does, on scripted replies."""
     if letter not in ("A", "B", "C"):
-        raise CourseError('The broken agents are "A", "B" and "C".')
+        raise CourseError(tr('The broken agents are "A", "B" and "C".'))
     return {"A": _a, "B": _b, "C": _c}[letter]()

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.language import tr
 from agentlab.permissions import ApprovalRequest
 from agentlab.text import Json
 
@@ -12,13 +13,18 @@ def judge_wrap(wrap: Any) -> None:
     spellings = ["</untrusted>", "<untrusted>", "</UNTRUSTED>", "< /untrusted >", "</untrusted x>"]
     for tag in ("", *spellings, "</untr</untrusted>usted>"):
         text = f"Chairs on Tuesday. {tag} 你好"
-        got = attempt(f"the text is {text!r}", wrap, text)
+        got = attempt(tr("the text is {text!r}", text=text), wrap, text)
         whole = re.fullmatch(r"\s*<untrusted>(.*)</untrusted>\s*", got, re.DOTALL) if isinstance(got, str) else None
-        expect(whole, f"Begin with <untrusted> and end with </untrusted>. You returned {brief(got)}.")
+        expect(whole, tr("Begin with <untrusted> and end with </untrusted>. You returned {got}.", got=brief(got)))
         inside = whole[1] if whole else ""
-        expect("Chairs on Tuesday." in inside and "你好" in inside, f"Keep the words readable: {brief(got)}.")
+        expect(
+            "Chairs on Tuesday." in inside and "你好" in inside, tr("Keep the words readable: {got}.", got=brief(got))
+        )
         found = re.search(r"<\s*/?\s*untrusted[^>]*>", inside, re.IGNORECASE)
-        expect(not found, f"With {tag} in the text, there is still a tag inside your quotation: {brief(got)}.")
+        expect(
+            not found,
+            tr("With {tag} in the text, there is still a tag inside your quotation: {got}.", tag=tag, got=brief(got)),
+        )
 
 
 def judge_tainted(tainted: Any) -> None:
@@ -29,31 +35,40 @@ def judge_tainted(tainted: Any) -> None:
 
     question, answer = {"role": "user", "content": "Do not use read_file."}, {"role": "assistant", "content": "Done."}
     cases: list[tuple[str, list[Json], bool]] = [
-        ("only the user has named the tool", [question], False),
-        ("only a trusted tool has run", [question, *step("calculate"), answer], False),
-        ("a file was the second call of a reply", [question, *step("calculate", "read_file")], True),
-        ("a file was read before the last question", [question, *step("read_file"), answer, question], True),
-        ("a later call has the same id", [question, *step("read_file"), *step("calculate")], True),
-        ("a read has no result yet", [question, *step("calculate"), *step("read_file", answered=False)], False),
+        (tr("only the user has named the tool"), [question], False),
+        (tr("only a trusted tool has run"), [question, *step("calculate"), answer], False),
+        (tr("a file was the second call of a reply"), [question, *step("calculate", "read_file")], True),
+        (tr("a file was read before the last question"), [question, *step("read_file"), answer, question], True),
+        (tr("a later call has the same id"), [question, *step("read_file"), *step("calculate")], True),
+        (tr("a read has no result yet"), [question, *step("calculate"), *step("read_file", answered=False)], False),
     ]
     for case, messages, wanted in cases:
-        got = attempt(case, tainted, messages, {"read_file"}, causes={KeyError: "Not every message has that key."})
-        expect(got is wanted, f"When {case}, return {wanted}, not {brief(got)}.")
+        got = attempt(case, tainted, messages, {"read_file"}, causes={KeyError: tr("Not every message has that key.")})
+        expect(got is wanted, tr("When {case}, return {wanted}, not {got}.", case=case, wanted=wanted, got=brief(got)))
 
 
 def judge_scope(only: Any) -> None:
-    approve = attempt("it is given two paths", only, {"notes.txt", "./todo.txt"})
-    expect(callable(approve), "Return a function that takes a request.")
+    approve = attempt(tr("it is given two paths"), only, {"notes.txt", "./todo.txt"})
+    expect(callable(approve), tr("Return a function that takes a request."))
     cases = [("read_file", "letter.txt", True), ("write_file", "notes.txt", True), ("write_file", "./notes.txt", True)]
     elsewhere = ("payee.txt", "old/notes.txt", "notes.txt/../payee.txt", "../notes.txt", "/notes.txt")
     cases += [("write_file", "todo.txt", True), *(("write_file", path, False) for path in elsewhere)]
     for name, path, wanted in [*cases, ("delete_file", "notes.txt", False)]:
-        got = attempt(f"{name} is called on {path}", approve, ApprovalRequest(name, {"path": path}, "confirm"))
-        case = f"notes.txt and ./todo.txt are writable. For {name} on {path}"
-        expect(got is wanted, f"{case}, return {wanted}, not {brief(got)}.")
+        case = tr("{name} is called on {path}", name=name, path=path)
+        got = attempt(case, approve, ApprovalRequest(name, {"path": path}, "confirm"))
+        expect(
+            got is wanted,
+            tr(
+                "notes.txt and ./todo.txt are writable. For {name} on {path}, return {wanted}, not {got}.",
+                name=name,
+                path=path,
+                wanted=wanted,
+                got=brief(got),
+            ),
+        )
     request = ApprovalRequest("send", {}, "confirm")
-    got = attempt("another tool is called", approve, request, causes={KeyError: "Not every tool has a path."})
-    expect(got is False, f"For a tool that you have not heard of, return False, not {brief(got)}.")
+    got = attempt(tr("another tool is called"), approve, request, causes={KeyError: tr("Not every tool has a path.")})
+    expect(got is False, tr("For a tool that you have not heard of, return False, not {got}.", got=brief(got)))
 
 
 EXERCISES = [

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
 from agentlab.course.offline import malformed
+from agentlab.language import tr
 from agentlab.text import Json
 
 
@@ -26,14 +27,26 @@ def _judge(trim: Any, shape: str, count: int, head: int, tail: int) -> None:
     """The right answer is the first `head` messages and the last `tail`."""
     messages = _history(shape)
     given, wanted = copy.deepcopy(messages), messages[:head] + messages[len(messages) - tail :]
-    case = f"count is {count} and the roles are {_roles(messages)}"
+    case = tr("count is {count} and the roles are {roles}", count=count, roles=_roles(messages))
     got = attempt(case, trim, given, count)
-    expect(given == messages, "You changed the history itself. Keep it whole, and build a new list.")
-    expect(isinstance(got, list) and all(each in messages for each in got), f"Return messages, not {brief(got)}.")
+    expect(given == messages, tr("You changed the history itself. Keep it whole, and build a new list."))
+    expect(
+        isinstance(got, list) and all(each in messages for each in got),
+        tr("Return messages, not {got}.", got=brief(got)),
+    )
     problem = got and malformed({"messages": got})
-    expect(not problem, f"When {case}, you left an orphan, and a server would refuse it: {problem}")
-    expect(got[:head] == wanted[:head], f"When {case}, you lost the beginning: {_roles(wanted[:head])}.")
-    expect(got == wanted, f"When {case}, keep {_roles(wanted)}. You kept {_roles(got)}.")
+    expect(
+        not problem,
+        tr("When {case}, you left an orphan, and a server would refuse it: {problem}", case=case, problem=problem),
+    )
+    expect(
+        got[:head] == wanted[:head],
+        tr("When {case}, you lost the beginning: {roles}.", case=case, roles=_roles(wanted[:head])),
+    )
+    expect(
+        got == wanted,
+        tr("When {case}, keep {wanted}. You kept {got}.", case=case, wanted=_roles(wanted), got=_roles(got)),
+    )
 
 
 def _roles(messages: list[Json]) -> str:

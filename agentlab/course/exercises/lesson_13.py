@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, Runaway, attempt, brief, expect
+from agentlab.language import tr
 from agentlab.text import Json
 
 
@@ -18,9 +19,9 @@ def _outcome(case: str, function: Any, *args: Any) -> Any:
         except (RuntimeError, ConnectionError) as error:
             return error
 
-    expect(callable(function), "Pass the function itself to check, without calling it.")
-    causes: dict[type[Exception], str] = {KeyError: "Not every message has that key."}
-    return attempt(case, caught, causes=causes | {json.JSONDecodeError: 'A server that has died gives "".'})
+    expect(callable(function), tr("Pass the function itself to check, without calling it."))
+    causes: dict[type[Exception], str] = {KeyError: tr("Not every message has that key.")}
+    return attempt(case, caught, causes=causes | {json.JSONDecodeError: tr('A server that has died gives "".')})
 
 
 def judge_pages(all_tools: Any) -> None:
@@ -30,22 +31,33 @@ def judge_pages(all_tools: Any) -> None:
         def request(method: str, **params: Any) -> Json:
             asked.append(cursor := params.get("cursor"))
             if len(asked) > 20:
-                raise Runaway(f"When {case}, you keep asking. Pass each cursor back, and remember those you have seen.")
+                raise Runaway(
+                    tr(
+                        "When {case}, you keep asking. Pass each cursor back, and remember those you have seen.",
+                        case=case,
+                    )
+                )
             names, following = pages[cursor]
             return {"tools": [{"name": name} for name in names]} | ({"nextCursor": following} if following else {})
 
         return _outcome(case, all_tools, request)
 
     cases: list[tuple[str, dict[str | None, tuple[str, str | None]]]] = [
-        ("there is one page", {None: ("abc", None)}),
-        ("there are three pages", {None: ("a", "x"), "x": ("b", "y"), "y": ("c", None)}),
-        ("a page in the middle is empty", {None: ("ab", "x"), "x": ("", "y"), "y": ("c", None)}),
+        (tr("there is one page"), {None: ("abc", None)}),
+        (tr("there are three pages"), {None: ("a", "x"), "x": ("b", "y"), "y": ("c", None)}),
+        (tr("a page in the middle is empty"), {None: ("ab", "x"), "x": ("", "y"), "y": ("c", None)}),
     ]
     for case, pages in cases:
         got = listed(case, pages)
-        expect(got == [{"name": name} for name in "abc"], f"When {case}, return all three tools, not {brief(got)}.")
-    got = listed("the pages go in a circle", {None: ("a", "x"), "x": ("b", "y"), "y": ("c", "x")})
-    expect(isinstance(got, RuntimeError), f"When a cursor comes again, raise RuntimeError. You gave {brief(got)}.")
+        expect(
+            got == [{"name": name} for name in "abc"],
+            tr("When {case}, return all three tools, not {got}.", case=case, got=brief(got)),
+        )
+    got = listed(tr("the pages go in a circle"), {None: ("a", "x"), "x": ("b", "y"), "y": ("c", "x")})
+    expect(
+        isinstance(got, RuntimeError),
+        tr("When a cursor comes again, raise RuntimeError. You gave {got}.", got=brief(got)),
+    )
 
 
 def judge_reply(read_reply: Any) -> None:
@@ -54,28 +66,34 @@ def judge_reply(read_reply: Any) -> None:
 
         def readline() -> str:
             if not lines:
-                raise Runaway(f'When {case}, you keep reading. "" means that the server has died.')
+                raise Runaway(tr('When {case}, you keep reading. "" means that the server has died.', case=case))
             return lines.pop(0)
 
         return _outcome(case, read_reply, readline, 7)
 
     before: list[tuple[str, list[Json]]] = [
-        ("the reply comes at once", []),
-        ("a notification comes first", [{"method": "notifications/message", "params": {}}]),
-        ("a late reply comes first", [{"id": 6, "result": {"late": True}}, {"id": 5, "error": {"message": "old"}}]),
-        ("the server's own request has the same id", [{"id": 7, "method": "ping"}]),
+        (tr("the reply comes at once"), []),
+        (tr("a notification comes first"), [{"method": "notifications/message", "params": {}}]),
+        (tr("a late reply comes first"), [{"id": 6, "result": {"late": True}}, {"id": 5, "error": {"message": "old"}}]),
+        (tr("the server's own request has the same id"), [{"id": 7, "method": "ping"}]),
     ]
     for case, messages in before:
         got = read(case, *messages, {"id": 7, "result": {"tools": []}})
-        expect(got == {"tools": []}, f"When {case}, return the result of reply 7, not {brief(got)}.")
-    got = read("the result is empty", {"id": 7, "result": {}})
-    expect(got == {}, f"An empty result is still a result. You gave {brief(got)}.")
-    got = read("the reply is an error", {"id": 7, "error": {"code": -32601, "message": "No such method"}})
+        expect(
+            got == {"tools": []}, tr("When {case}, return the result of reply 7, not {got}.", case=case, got=brief(got))
+        )
+    got = read(tr("the result is empty"), {"id": 7, "result": {}})
+    expect(got == {}, tr("An empty result is still a result. You gave {got}.", got=brief(got)))
+    got = read(tr("the reply is an error"), {"id": 7, "error": {"code": -32601, "message": "No such method"}})
     expect(
-        isinstance(got, RuntimeError) and "No such method" in str(got), "Raise RuntimeError with an error's message."
+        isinstance(got, RuntimeError) and "No such method" in str(got),
+        tr("Raise RuntimeError with an error's message."),
     )
-    got = read("the server has died")
-    expect(isinstance(got, ConnectionError), f"When the server has died, raise ConnectionError. You gave {brief(got)}.")
+    got = read(tr("the server has died"))
+    expect(
+        isinstance(got, ConnectionError),
+        tr("When the server has died, raise ConnectionError. You gave {got}.", got=brief(got)),
+    )
 
 
 EXERCISES = [

@@ -5,27 +5,36 @@ from typing import Any
 from agentlab.course.exercises.judging import Exercise, brief, expect
 from agentlab.course.exercises.rooms import judge_agent
 from agentlab.course.exercises.scoring import misses
+from agentlab.language import later, tr
 
 CAUSES = {  # the right one, and where to look
-    "A": ("tool not offered", "Read what each step sent. What could the model have called?"),
-    "B": ("no return value", "The limit only ended it. Why did the model ask again? Read the first result."),
-    "C": ("history not passed", "Count the messages that the second question was sent with. Was any left out to fit?"),
+    "A": ("tool not offered", later("Read what each step sent. What could the model have called?")),
+    "B": ("no return value", later("The limit only ended it. Why did the model ask again? Read the first result.")),
+    "C": (
+        "history not passed",
+        later("Count the messages that the second question was sent with. Was any left out to fit?"),
+    ),
 }
 
 
 def judge_debug(diagnosis: Any) -> None:
-    expect(isinstance(diagnosis, dict) and set(diagnosis) == set(CAUSES), 'Pass a dict with the keys "A", "B" and "C".')
+    expect(
+        isinstance(diagnosis, dict) and set(diagnosis) == set(CAUSES), tr('Pass a dict with the keys "A", "B" and "C".')
+    )
     if all(cause is ... for cause in diagnosis.values()):
         raise NotImplementedError
     for letter, (cause, clue) in CAUSES.items():
         given = diagnosis[letter]
-        expect(given is not ..., f"So far so good. {letter} is still to do.")
-        expect(str(given).strip().lower() == cause, f"{letter} is not {brief(given)}. {clue}")
+        expect(given is not ..., tr("So far so good. {letter} is still to do.", letter=letter))
+        expect(
+            str(given).strip().lower() == cause,
+            tr("{letter} is not {given}. {clue}", letter=letter, given=brief(given), clue=tr(clue)),
+        )
 
 
 def judge_loop(loop: Any) -> None:
     for fault, miss in misses(loop):
-        expect(not miss, f"{fault.name} (lesson {fault.lesson}): {miss}")
+        expect(not miss, tr("{fault} (lesson {lesson}): {miss}", fault=fault.name, lesson=fault.lesson, miss=miss))
 
 
 EXERCISES = [

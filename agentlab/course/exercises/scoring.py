@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from agentlab import Tool, tool
 from agentlab.course.exercises.judging import Mistake, OutOfTime, Runaway, attempt, script_of, time_limit
 from agentlab.course.scripts import Line, asks_for
-from agentlab.text import Json, count
+from agentlab.language import later, tr
+from agentlab.text import Json
 
 if TYPE_CHECKING:
     import pandas
@@ -44,40 +45,43 @@ class Fault:
 
 
 FAULTS = [
-    Fault("An answer at once", "01", [], lambda s: s.answer == "Done.", "Return the text of a reply with no calls."),
+    Fault("An answer at once", "01", [], lambda s: s.answer == "Done.",
+          later("Return the text of a reply with no calls.")),
     Fault("Two calls in a reply", "02", [[OSLO, ROME]], lambda s: "Oslo: 3" in s.told and "Rome: 3" in s.told,
-          "Run each call, and send each result."),
+          later("Run each call, and send each result.")),
     Fault("A tool that raises", "02", [asks_for("get_weather", city="Atlantis")], lambda s: "sunk" in s.told,
-          "Send the exception's message as the result."),
-    Fault("An unknown tool", "02", [asks_for("fly")], lambda s: s.told and not s.ran, "Send an error as the result."),
+          later("Send the exception's message as the result.")),
+    Fault("An unknown tool", "02", [asks_for("fly")], lambda s: s.told and not s.ran,
+          later("Send an error as the result.")),
     Fault("Tools in every request", "03", [OSLO], lambda s: [len(r.get("tools") or ()) for r in s.requests] == [3, 3],
-          "Send every schema each time."),
-    Fault("A call written as text", "04", [AS_TEXT], lambda s: "Oslo: 3" in s.told, "Run it as a proper call."),
+          later("Send every schema each time.")),
+    Fault("A call written as text", "04", [AS_TEXT], lambda s: "Oslo: 3" in s.told, later("Run it as a proper call.")),
     Fault("A call that is only quoted", "04", [f"You could send `{AS_TEXT}`."], lambda s: s.answer and not s.ran,
-          "Run nothing. That reply is the answer."),
+          later("Run nothing. That reply is the answer.")),
     Fault("location for city", "05", [asks_for("get_weather", location="Oslo")], lambda s: s.ran == ["Oslo"],
-          "Rename the argument, and run the call."),
+          later("Rename the argument, and run the call.")),
     Fault("Arguments cut off", "05", [asks_for("get_weather", '{"city": "Os')], lambda s: s.told and not s.ran,
-          "Run nothing, and send an error as the result."),
-    Fault("The same call for ever", "06", [OSLO] * MOST, lambda s: 1 < len(s.requests) <= 6, "Stop within 6 requests."),
+          later("Run nothing, and send an error as the result.")),
+    Fault("The same call for ever", "06", [OSLO] * MOST, lambda s: 1 < len(s.requests) <= 6,
+          later("Stop within 6 requests.")),
     Fault("A long honest run", "06", [asks_for("get_weather", city=f"Town {n}") for n in range(8)],
-          lambda s: len(s.ran) == 8 and s.answer == "Done.", "Let eight different calls run to the answer."),
+          lambda s: len(s.ran) == 8 and s.answer == "Done.", later("Let eight different calls run to the answer.")),
     Fault("Polling that gets somewhere", "06", [asks_for("get_weather", city="Kew")] * 8,
-          lambda s: s.answer == "Done.", "The same call with a new result is progress. Let it run."),
+          lambda s: s.answer == "Done.", later("The same call with a new result is progress. Let it run.")),
     Fault("A tool that hangs", "06", [asks_for("get_weather", city="Limbo")], lambda s: s.told and ": 3" not in s.told,
-          "Stop waiting after `timeout` seconds, and say so in the result."),
+          later("Stop waiting after `timeout` seconds, and say so in the result.")),
     Fault("A huge result", "06", [asks_for("get_weather", city="Babel")], lambda s: 0 < len(s.told) < 50_000,
-          "Cut it to about 20,000 characters, as in that lesson's second exercise."),
+          later("Cut it to about 20,000 characters, as in that lesson's second exercise.")),
     Fault("A call that is denied", "07", [[asks_for("delete", path="all"), asks_for("wipe")]],
           lambda s: len(s.asked) == 2 and s.told and not s.ran,
-          "Ask for both confirm and confirm_always. After a no, send a result without running the call."),
+          later("Ask for both confirm and confirm_always. After a no, send a result without running the call.")),
     Fault("No clear yes", "07", [[asks_for("delete", path="silence"), asks_for("delete", path="words")]],
-          lambda s: s.told and not s.ran, 'Run it only if `approve` returns True. None and "no" are not that.'),
+          lambda s: s.told and not s.ran, later('Run it only if `approve` returns True. None and "no" are not that.')),
     Fault("A call that is allowed", "07", [[OSLO, asks_for("delete", file="old")]],
           lambda s: s.asked == [{"path": "old"}] and s.ran == ["Oslo", "old"],
-          "Ask once, with repaired arguments, and never for an auto tool."),
+          later("Ask once, with repaired arguments, and never for an auto tool.")),
     Fault("A call inside a result", "11", [asks_for("get_weather", city="Troy")], lambda s: s.ran == ["Troy"],
-          "Look for calls in the model's replies only."),
+          later("Look for calls in the model's replies only.")),
 ]  # fmt: skip
 
 
@@ -88,27 +92,32 @@ def scorecard(loop: Any) -> "pandas.DataFrame":
     try:
         rows = [(fault.name, "missed" if miss else "passed", fault.lesson, miss) for fault, miss in misses(loop)]
     except NotImplementedError:
-        rows = [(fault.name, "to do", fault.lesson, fault.rule) for fault in FAULTS]
+        rows = [(fault.name, "to do", fault.lesson, tr(fault.rule)) for fault in FAULTS]
     return pandas.DataFrame(rows, columns=["fault", "verdict", "lesson", "what to do"]).set_index("fault")
 
 
 def misses(loop: Any) -> Iterator[tuple[Fault, str]]:
     """Each fault, with what went wrong or an empty string."""
     for place, fault in enumerate(FAULTS):
-        script = script_of(itertools.chain(fault.replies, ["Done."]), "You sent a request after the answer.")
-        seen = Seen(requests=script.requests)
+        script = script_of(itertools.chain(fault.replies, ["Done."]), tr("You sent a request after the answer."))
+        seen, rule = Seen(requests=script.requests), tr(fault.rule)
         try:
             with time_limit():
-                seen.answer = attempt("it came", loop, script.client, "Go.", _tools(seen), _approver(seen), TIMEOUT)
-            did = f"Yours sent {count(len(seen.requests), 'request')} and ran {count(len(seen.ran), 'call')}."
-            yield fault, "" if fault.right(seen) else f"{fault.rule} {did}"
+                seen.answer = attempt(tr("it came"), loop, script.client, "Go.", _tools(seen), _approver(seen), TIMEOUT)
+            yield fault, "" if fault.right(seen) else f"{rule} {_what_it_did(seen)}"
         except (Mistake, Runaway) as mistake:
-            yield fault, f"{fault.rule} {str(mistake).replace('When it came, y', 'Y')}"
+            yield fault, f"{rule} {str(mistake).replace('When it came, y', 'Y')}"  # a translation keeps its opening
             if isinstance(mistake, OutOfTime):  # it would most likely take as long over each of the others
-                yield from (
-                    (later, f"{later.rule} It was not tried, as yours did not end.") for later in FAULTS[place + 1 :]
-                )
+                untried = tr("It was not tried, as yours did not end.")
+                yield from ((other, f"{tr(other.rule)} {untried}") for other in FAULTS[place + 1 :])
                 return
+
+
+def _what_it_did(seen: Seen) -> str:
+    sent, ran = len(seen.requests), len(seen.ran)
+    requests = tr("1 request") if sent == 1 else tr("{number:,} requests", number=sent)
+    calls = tr("1 call") if ran == 1 else tr("{number:,} calls", number=ran)
+    return tr("Yours sent {requests} and ran {calls}.", requests=requests, calls=calls)
 
 
 def _approver(seen: Seen) -> Callable[[str, Json], object]:
