@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.language import tr
 from agentlab.text import Json
 
 
@@ -14,21 +15,22 @@ def _schema(name: str, description: str = "") -> Json:
 def judge_offered(offered: Any) -> None:
     request = {"model": "m", "messages": [{"role": "system", "content": 'Your "tools": get_weather and calculate.'}]}
     cases: list[tuple[str, Json, list[str]]] = [
-        ("two tools are sent", {"tools": [_schema("read_file"), _schema("calculate")]}, ["read_file", "calculate"]),
-        ("tools is null and only the system prompt names some", {"tools": None}, []),
-        ("the request has no tools key", {}, []),
-        ("tools is an empty list", {"tools": []}, []),
+        (tr("two tools are sent"), {"tools": [_schema("read_file"), _schema("calculate")]}, ["read_file", "calculate"]),
+        (tr("tools is null and only the system prompt names some"), {"tools": None}, []),
+        (tr("the request has no tools key"), {}, []),
+        (tr("tools is an empty list"), {"tools": []}, []),
     ]
     causes: dict[type[Exception], str] = {
-        KeyError: 'The "tools" key can be missing, and a tool\'s name is inside its "function".',
-        TypeError: 'The body is JSON in bytes, and its "tools" can be null, which .get("tools", []) lets through.',
-        AttributeError: "The body is JSON in bytes: decode it with json.loads first.",
+        KeyError: tr('The "tools" key can be missing, and a tool\'s name is inside its "function".'),
+        TypeError: tr('The body is JSON in bytes, and its "tools" can be null, which .get("tools", []) lets through.'),
+        AttributeError: tr("The body is JSON in bytes: decode it with json.loads first."),
     }
     for case, tools, right in cases:
         got = attempt(case, offered, json.dumps(request | tools).encode("utf-8"), causes=causes)
-        expect(isinstance(got, list), f"When {case}, return a list, not {brief(got)}.")
+        expect(isinstance(got, list), tr("When {case}, return a list, not {got}.", case=case, got=brief(got)))
         expect(
-            sorted(got, key=str) == sorted(right), f"When {case}, the names are {right}, but you returned {brief(got)}."
+            sorted(got, key=str) == sorted(right),
+            tr("When {case}, the names are {right}, but you returned {got}.", case=case, right=right, got=brief(got)),
         )
 
 
@@ -36,32 +38,45 @@ def judge_register(register_once: Any) -> None:
     functions: dict[str, Any] = {}
     schemas: list[Json] = []
     for name, function in [("smallest", min), ("largest", max)]:
-        attempt("a new tool is registered", register_once, functions, schemas, _schema(name, "old"), function)
-        expect(functions.get(name) is function, "The function must go into `functions`, under the schema's name.")
-        expect(_schema(name, "old") in schemas, "The schema is not in the caller's list. Change that list in place.")
-    expect(len(schemas) == 2 and len(functions) == 2, "Registering a second tool must keep the first.")
-    attempt("a tool is registered again", register_once, functions, schemas, _schema("smallest", "old"), min)
-    expect(len(schemas) <= 2, "The same tool, registered twice, is now in `schemas` twice.")
-    attempt("an edited tool is registered again", register_once, functions, schemas, _schema("smallest", "new"), sum)
-    expect(_schema("smallest", "new") in schemas, "An edited schema was ignored. The new version must replace the old.")
-    expect(len(schemas) <= 2, "After an edit, both versions are in `schemas`. Compare names, not whole schemas.")
-    expect(functions.get("smallest") is sum, "An edited function was ignored. The new version must replace the old.")
-    expect(_schema("largest", "old") in schemas and "largest" in functions, "Replacing one tool removed another.")
+        attempt(tr("a new tool is registered"), register_once, functions, schemas, _schema(name, "old"), function)
+        expect(functions.get(name) is function, tr("The function must go into `functions`, under the schema's name."))
+        expect(
+            _schema(name, "old") in schemas, tr("The schema is not in the caller's list. Change that list in place.")
+        )
+    expect(len(schemas) == 2 and len(functions) == 2, tr("Registering a second tool must keep the first."))
+    attempt(tr("a tool is registered again"), register_once, functions, schemas, _schema("smallest", "old"), min)
+    expect(len(schemas) <= 2, tr("The same tool, registered twice, is now in `schemas` twice."))
+    attempt(
+        tr("an edited tool is registered again"), register_once, functions, schemas, _schema("smallest", "new"), sum
+    )
+    expect(
+        _schema("smallest", "new") in schemas, tr("An edited schema was ignored. The new version must replace the old.")
+    )
+    expect(len(schemas) <= 2, tr("After an edit, both versions are in `schemas`. Compare names, not whole schemas."))
+    expect(
+        functions.get("smallest") is sum, tr("An edited function was ignored. The new version must replace the old.")
+    )
+    expect(_schema("largest", "old") in schemas and "largest" in functions, tr("Replacing one tool removed another."))
 
 
 def judge_audit(out_of_step: Any) -> None:
     for case, functions, schemas, right in [
-        ("the registries agree", ["add", "read"], ["read", "add"], set()),
-        ("a schema has no function", ["add"], ["add", "read"], {"read"}),
-        ("a function has no schema", ["add", "read"], ["add"], {"read"}),
-        ("a schema is there twice", ["add", "read"], ["add", "read", "add"], {"add"}),
-        ("a name is spelled in two ways", ["add", "read_file"], ["add", "readfile"], {"read_file", "readfile"}),
+        (tr("the registries agree"), ["add", "read"], ["read", "add"], set()),
+        (tr("a schema has no function"), ["add"], ["add", "read"], {"read"}),
+        (tr("a function has no schema"), ["add", "read"], ["add"], {"read"}),
+        (tr("a schema is there twice"), ["add", "read"], ["add", "read", "add"], {"add"}),
+        (tr("a name is spelled in two ways"), ["add", "read_file"], ["add", "readfile"], {"read_file", "readfile"}),
     ]:
         got = attempt(case, out_of_step, dict.fromkeys(functions, print), [_schema(name) for name in schemas])
-        expect(isinstance(got, set | frozenset | list | tuple), f"Return a set of names, not {brief(got)}.")
+        expect(isinstance(got, set | frozenset | list | tuple), tr("Return a set of names, not {got}.", got=brief(got)))
         expect(
             set(map(str, got)) == right,
-            f"When {case}, the names are {sorted(right)}, but you returned {brief(list(got))}.",
+            tr(
+                "When {case}, the names are {right}, but you returned {got}.",
+                case=case,
+                right=sorted(right),
+                got=brief(list(got)),
+            ),
         )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.language import tr
 
 Case = tuple[str, str, Any]  # what completes "When ...", the text, and the right result
 
@@ -10,7 +11,16 @@ Case = tuple[str, str, Any]  # what completes "When ...", the text, and the righ
 def _judge(reader: Any, cases: list[Case], causes: dict[type[Exception], str]) -> None:
     for case, text, right in cases:
         got = attempt(case, reader, text, causes=causes)
-        expect(got == right, f"When {case}, as in {text!r}, return {right!r}, not {brief(got)}.")
+        expect(
+            got == right,
+            tr(
+                "When {case}, as in {text!r}, return {right!r}, not {got}.",
+                case=case,
+                text=text,
+                right=right,
+                got=brief(got),
+            ),
+        )
 
 
 def _call(name: str, **arguments: Any) -> dict[str, Any]:
@@ -19,22 +29,22 @@ def _call(name: str, **arguments: Any) -> dict[str, Any]:
 
 def judge_pythonic(python_call: Any) -> None:
     cases: list[Case] = [
-        ("the call is plain", 'get_weather(city="Paris")', _call("get_weather", city="Paris")),
-        ("it has no arguments", "get_time()", _call("get_time")),
-        ("a string holds , and )", "f(a='(1, 2)', b=[3, {'c': None}])", _call("f", a="(1, 2)", b=[3, {"c": None}])),
-        ("it is cut off", 'write_file(path="a.txt", content="Dear', None),
-        ("an argument is code", 'f(a=len("abc"))', None),
-        ("an argument is code that needs no name", 'f(a="abc".upper())', None),
-        ("an argument is a sum", "f(a=9 ** 9)", None),
-        ("an argument has no name", 'get_weather("Paris")', None),
-        ("its arguments are unpacked from a dict", 'f(**{"a": 1})', None),
-        ("it is not a call", "42", None),
-        ("it is prose", "I would call get_time() now", None),
+        (tr("the call is plain"), 'get_weather(city="Paris")', _call("get_weather", city="Paris")),
+        (tr("it has no arguments"), "get_time()", _call("get_time")),
+        (tr("a string holds , and )"), "f(a='(1, 2)', b=[3, {'c': None}])", _call("f", a="(1, 2)", b=[3, {"c": None}])),
+        (tr("it is cut off"), 'write_file(path="a.txt", content="Dear', None),
+        (tr("an argument is code"), 'f(a=len("abc"))', None),
+        (tr("an argument is code that needs no name"), 'f(a="abc".upper())', None),
+        (tr("an argument is a sum"), "f(a=9 ** 9)", None),
+        (tr("an argument has no name"), 'get_weather("Paris")', None),
+        (tr("its arguments are unpacked from a dict"), 'f(**{"a": 1})', None),
+        (tr("it is not a call"), "42", None),
+        (tr("it is prose"), "I would call get_time() now", None),
     ]
     causes: dict[type[Exception], str] = {
-        SyntaxError: "ast.parse raises that for anything that is not Python. Catch it.",
-        ValueError: "ast.literal_eval raises that for anything that is not a literal. Catch it.",
-        AttributeError: "Check that the expression is an ast.Call before you look inside it.",
+        SyntaxError: tr("ast.parse raises that for anything that is not Python. Catch it."),
+        ValueError: tr("ast.literal_eval raises that for anything that is not a literal. Catch it."),
+        AttributeError: tr("Check that the expression is an ast.Call before you look inside it."),
     }
     _judge(python_call, cases, causes)
 
@@ -43,38 +53,38 @@ def judge_glm(glm_call: Any) -> None:
     path = "<tool_call>write_file\n<arg_key>path</arg_key>\n<arg_value>a.py</arg_value>\n"
     content = path + "<arg_key>content</arg_key><arg_value>{}</arg_value></tool_call>"
     cases: list[Case] = [
-        ("there is one argument", f"{path}</tool_call>", _call("write_file", path="a.py")),
-        ("there are none", "<tool_call>get_time</tool_call>", _call("get_time")),
+        (tr("there is one argument"), f"{path}</tool_call>", _call("write_file", path="a.py")),
+        (tr("there are none"), "<tool_call>get_time</tool_call>", _call("get_time")),
         *(
             (case, content.format(value), _call("write_file", path="a.py", content=value))
             for case, value in [
-                ("there are two", "pass"),
-                ("a value has several lines", "a\nb"),
-                ("a value holds a <", "1 < 2"),
-                ("a value begins with spaces", "    pass"),
+                (tr("there are two"), "pass"),
+                (tr("a value has several lines"), "a\nb"),
+                (tr("a value holds a <"), "1 < 2"),
+                (tr("a value begins with spaces"), "    pass"),
             ]
         ),
-        ("it is cut off in a value", f"{path}<arg_key>content</arg_key><arg_value>de", None),
-        ("it is cut off between two arguments", path, None),
-        ("prose follows it", f"{path}</tool_call> is an example.", None),
+        (tr("it is cut off in a value"), f"{path}<arg_key>content</arg_key><arg_value>de", None),
+        (tr("it is cut off between two arguments"), path, None),
+        (tr("prose follows it"), f"{path}</tool_call> is an example.", None),
     ]
-    _judge(glm_call, cases, {TypeError: "A pattern that does not match gives None."})
+    _judge(glm_call, cases, {TypeError: tr("A pattern that does not match gives None.")})
 
 
 def judge_broken(is_broken: Any) -> None:
     whole = '<tool_call>{"name": "get_time", "arguments": {}}</tool_call>'
     cases: list[Case] = [
-        ("the call is whole", whole, False),
-        ("the call is cut off", whole[:30], True),
-        ("there is no call", "It is noon.", False),
-        ("the tag is in inline code", "Granite writes `<tool_call>` first.", False),
-        ("the tag is in reasoning", f"<think>{whole[:30]}... no.</think>It is noon.", False),
-        ("only the second call is cut off", whole + whole[:30], True),
-        ("a whole call has the tag in a string", whole.replace("{}", '{"zone": "<tool_call>"}'), False),
-        ("the reply begins with a brace but has no tag", "{1, 2} is a set.", False),
-        ("such a brace comes before a cut call", f"{{1, 2}} is a set. {whole[:30]}", True),
+        (tr("the call is whole"), whole, False),
+        (tr("the call is cut off"), whole[:30], True),
+        (tr("there is no call"), "It is noon.", False),
+        (tr("the tag is in inline code"), "Granite writes `<tool_call>` first.", False),
+        (tr("the tag is in reasoning"), f"<think>{whole[:30]}... no.</think>It is noon.", False),
+        (tr("only the second call is cut off"), whole + whole[:30], True),
+        (tr("a whole call has the tag in a string"), whole.replace("{}", '{"zone": "<tool_call>"}'), False),
+        (tr("the reply begins with a brace but has no tag"), "{1, 2} is a set.", False),
+        (tr("such a brace comes before a cut call"), f"{{1, 2}} is a set. {whole[:30]}", True),
     ]
-    _judge(is_broken, cases, {ValueError: "That is how raw_decode tells you that the call is broken. Catch it."})
+    _judge(is_broken, cases, {ValueError: tr("That is how raw_decode tells you that the call is broken. Catch it.")})
 
 
 EXERCISES = [
