@@ -4,13 +4,15 @@ import json
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.language import tr
 
 
 def judge_integer(as_integer: Any) -> None:
     for value, right in [(3, 3), ("3", 3), (3.0, 3), ("-12", -12), (0, 0), ("9007199254740993", 9007199254740993)]:
-        got = attempt(f"the value is {value!r}", as_integer, value)
-        lost = " A float has too few digits for it." if isinstance(got, int) and abs(got - right) == 1 else ""
-        expect(type(got) is int and got == right, f"{value!r} is the int {right}, but you returned {brief(got)}.{lost}")
+        got = attempt(tr("the value is {value!r}", value=value), as_integer, value)
+        wrong = tr("{value!r} is the int {right}, but you returned {got}.", value=value, right=right, got=brief(got))
+        lost = tr(" A float has too few digits for it.") if isinstance(got, int) and abs(got - right) == 1 else ""
+        expect(type(got) is int and got == right, wrong + lost)
 
     def refusal(value: object) -> object:
         try:
@@ -19,53 +21,86 @@ def judge_integer(as_integer: Any) -> None:
             return error
 
     for bad, reason in [
-        (2.5, "that loses its fraction"),
-        ("2.5", "that loses its fraction"),
-        (True, "a yes is not a number"),
-        ("three", "it has no digits"),
-        ("3 or 4", "that is a guess"),
-        ("1_000", "that is not just digits"),
-        (float("inf"), "no integer is infinite"),
-        (None, "that invents a value"),
-        ([3], "a list is not a number"),
+        (2.5, tr("that loses its fraction")),
+        ("2.5", tr("that loses its fraction")),
+        (True, tr("a yes is not a number")),
+        ("three", tr("it has no digits")),
+        ("3 or 4", tr("that is a guess")),
+        ("1_000", tr("that is not just digits")),
+        (float("inf"), tr("no integer is infinite")),
+        (None, tr("that invents a value")),
+        ([3], tr("a list is not a number")),
     ]:
-        got = attempt(f"the value is {bad!r}", refusal, bad, causes={Exception: "Raise ValueError for it."})
-        expect(isinstance(got, ValueError), f"You turned {bad!r} into {brief(got)}, but {reason}. Raise ValueError.")
+        got = attempt(
+            tr("the value is {value!r}", value=bad), refusal, bad, causes={Exception: tr("Raise ValueError for it.")}
+        )
+        expect(
+            isinstance(got, ValueError),
+            tr(
+                "You turned {bad!r} into {got}, but {reason}. Raise ValueError.", bad=bad, got=brief(got), reason=reason
+            ),
+        )
 
 
 def judge_unwrap(unwrap: Any) -> None:
     city, own, text = {"city": "Oslo"}, {"arguments": {"verbose": True}}, {"content": '{"a": 1}'}
     cases: list[tuple[str, Any, dict[str, Any]]] = [
-        ("the call is valid", city, city),
-        ("it is encoded twice", json.dumps(city), city),
-        ("it is wrapped", {"arguments": city}, city),
-        ("what is wrapped is encoded again", {"arguments": json.dumps(city)}, city),
-        ("the wrapper itself is encoded twice", json.dumps({"arguments": city}), city),
-        ("the tool has a parameter called arguments", own, own),
-        ("a valid value is a string of JSON", text, text),
+        (tr("the call is valid"), city, city),
+        (tr("it is encoded twice"), json.dumps(city), city),
+        (tr("it is wrapped"), {"arguments": city}, city),
+        (tr("what is wrapped is encoded again"), {"arguments": json.dumps(city)}, city),
+        (tr("the wrapper itself is encoded twice"), json.dumps({"arguments": city}), city),
+        (tr("the tool has a parameter called arguments"), own, own),
+        (tr("a valid value is a string of JSON"), text, text),
     ]
     for case, sent, right in cases:
         got = attempt(case, unwrap, json.dumps(sent), list(right))
-        expect(got == right, f"When {case}, as in {json.dumps(sent)}, return {right}, not {brief(got)}.")
+        expect(
+            got == right,
+            tr(
+                "When {case}, as in {sent}, return {right}, not {got}.",
+                case=case,
+                sent=json.dumps(sent),
+                right=right,
+                got=brief(got),
+            ),
+        )
     both = {"arguments": city, "unit": "celsius"}
-    got = attempt("another key stands beside arguments", unwrap, json.dumps(both), ["city", "unit"])
-    expect(got == both, f"In {both}, arguments is not the only key, so leave it as it is. You returned {brief(got)}.")
+    got = attempt(tr("another key stands beside arguments"), unwrap, json.dumps(both), ["city", "unit"])
+    expect(
+        got == both,
+        tr(
+            "In {sent}, arguments is not the only key, so leave it as it is. You returned {got}.",
+            sent=both,
+            got=brief(got),
+        ),
+    )
 
 
 def judge_choice(one_of: Any) -> None:
     units, sizes = ["celsius", "fahrenheit"], ["mb", "MB"]
     for case, value, allowed, right in [
-        ("the value is allowed", "celsius", units, "celsius"),
-        ("only its case differs", "Fahrenheit", units, "fahrenheit"),
-        ("it has spaces around it", " celsius ", units, "celsius"),
-        ("the allowed spelling has capitals", "usd", ["EUR", "USD"], "USD"),
-        ("it is something else", "kelvin", units, None),
-        ("it is only the start of one", "c", units, None),
-        ("it is valid, though another differs only in case", "MB", sizes, "MB"),
-        ("it could be either of two", "Mb", sizes, None),
+        (tr("the value is allowed"), "celsius", units, "celsius"),
+        (tr("only its case differs"), "Fahrenheit", units, "fahrenheit"),
+        (tr("it has spaces around it"), " celsius ", units, "celsius"),
+        (tr("the allowed spelling has capitals"), "usd", ["EUR", "USD"], "USD"),
+        (tr("it is something else"), "kelvin", units, None),
+        (tr("it is only the start of one"), "c", units, None),
+        (tr("it is valid, though another differs only in case"), "MB", sizes, "MB"),
+        (tr("it could be either of two"), "Mb", sizes, None),
     ]:
         got = attempt(case, one_of, value, allowed)
-        expect(got == right, f"When {case}, as with {value!r} and {allowed}, return {right!r}, not {brief(got)}.")
+        expect(
+            got == right,
+            tr(
+                "When {case}, as with {value!r} and {allowed}, return {right!r}, not {got}.",
+                case=case,
+                value=value,
+                allowed=allowed,
+                right=right,
+                got=brief(got),
+            ),
+        )
 
 
 EXERCISES = [

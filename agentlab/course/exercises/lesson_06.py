@@ -5,39 +5,61 @@ from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
 from agentlab.course.offline import malformed
+from agentlab.language import tr
 
 
 def judge_fingerprint(fingerprint: Any) -> None:
     def of(name: str, arguments: str) -> object:
-        causes: dict[type[Exception], str] = {ValueError: "A model can repeat a broken call too. Keep its text."}
-        got = attempt(f"the arguments are {arguments}", fingerprint, name, arguments, causes=causes)
-        attempt(f"{brief(got)} goes in a set", hash, got, causes={TypeError: "A dict or a list cannot. A string can."})
-        expect(got is not None, "Return the fingerprint. You returned None.")
+        causes: dict[type[Exception], str] = {ValueError: tr("A model can repeat a broken call too. Keep its text.")}
+        got = attempt(
+            tr("the arguments are {arguments}", arguments=arguments), fingerprint, name, arguments, causes=causes
+        )
+        causes = {TypeError: tr("A dict or a list cannot. A string can.")}
+        attempt(tr("{got} goes in a set", got=brief(got)), hash, got, causes=causes)
+        expect(got is not None, tr("Return the fingerprint. You returned None."))
         return got
 
     for difference, one, other, equal in [
-        ("spacing", '{"a": 1}', '{ "a":1 }', True),
-        ("the order of keys", '{"a": 1, "b": 2}', '{"b": 2, "a": 1}', True),
-        ("the order of inner keys", '{"a": [{"x": 1, "y": 2}]}', '{"a": [{"y": 2, "x": 1}]}', True),
-        ("nothing", '{"a": ', '{"a": ', True),
-        ("a value", '{"a": 1}', '{"a": 2}', False),
-        ("a space inside a value", '{"a": "b c"}', '{"a": "bc"}', False),
-        ("their broken text", '{"a": ', '{"b": ', False),
+        (tr("spacing"), '{"a": 1}', '{ "a":1 }', True),
+        (tr("the order of keys"), '{"a": 1, "b": 2}', '{"b": 2, "a": 1}', True),
+        (tr("the order of inner keys"), '{"a": [{"x": 1, "y": 2}]}', '{"a": [{"y": 2, "x": 1}]}', True),
+        (tr("nothing"), '{"a": ', '{"a": ', True),
+        (tr("a value"), '{"a": 1}', '{"a": 2}', False),
+        (tr("a space inside a value"), '{"a": "b c"}', '{"a": "bc"}', False),
+        (tr("their broken text"), '{"a": ', '{"b": ', False),
     ]:
-        right = "the same fingerprint" if equal else "different fingerprints"
-        expect((of("f", one) == of("f", other)) == equal, f"{one} and {other} differ in {difference}: give {right}.")
-    expect(of("f", "{}") != of("g", "{}"), "Two different tools got the same fingerprint. Include the name.")
+        right = tr("the same fingerprint") if equal else tr("different fingerprints")
+        expect(
+            (of("f", one) == of("f", other)) == equal,
+            tr(
+                "{one} and {other} differ in {difference}: give {right}.",
+                one=one,
+                other=other,
+                difference=difference,
+                right=right,
+            ),
+        )
+    expect(of("f", "{}") != of("g", "{}"), tr("Two different tools got the same fingerprint. Include the name."))
 
 
 def judge_cap(cap: Any) -> None:
     for text in ("short", "0123456789"):
-        got = attempt("the text fits", cap, text, 10)
-        expect(got == text, f"{text!r} fits in 10 characters, so return it as it is, not {brief(got)}.")
-    got = attempt("the text is too long", cap, "START" + "\u00a4" * 777 + "FINAL", 10)
-    expect(isinstance(got, str) and got.startswith("START"), f"Keep the first limit // 2 characters: {brief(got)}.")
-    expect(got.endswith("FINAL"), "Keep the end too. In a log, that is where the error is.")
-    expect("\u00a4" not in got, "You kept more than limit // 2 characters at one end.")
-    expect("777" in got, f"777 characters were cut, and the model should be told so. You returned {brief(got)}.")
+        got = attempt(tr("the text fits"), cap, text, 10)
+        expect(
+            got == text,
+            tr("{text!r} fits in 10 characters, so return it as it is, not {got}.", text=text, got=brief(got)),
+        )
+    got = attempt(tr("the text is too long"), cap, "START" + "\u00a4" * 777 + "FINAL", 10)
+    expect(
+        isinstance(got, str) and got.startswith("START"),
+        tr("Keep the first limit // 2 characters: {got}.", got=brief(got)),
+    )
+    expect(got.endswith("FINAL"), tr("Keep the end too. In a log, that is where the error is."))
+    expect("\u00a4" not in got, tr("You kept more than limit // 2 characters at one end."))
+    expect(
+        "777" in got,
+        tr("777 characters were cut, and the model should be told so. You returned {got}.", got=brief(got)),
+    )
 
 
 def judge_close(close_history: Any) -> None:
@@ -47,21 +69,34 @@ def judge_close(close_history: Any) -> None:
 
     question, result = {"role": "user", "content": "Go."}, {"role": "tool", "tool_call_id": "a", "content": "1"}
     cases: list[tuple[str, list[Any], int]] = [
-        ("no call has a result", [question, asks("a", "b")], 2),
-        ("one call of three has a result", [question, asks("a", "b", "c"), result], 2),
-        ("nothing is missing", [question, asks("a"), result, {"role": "assistant", "content": "Done."}], 0),
-        ("the model has not replied yet", [question], 0),
-        ("the server used the same id in an earlier step", [question, asks("a"), result, asks("a")], 1),
+        (tr("no call has a result"), [question, asks("a", "b")], 2),
+        (tr("one call of three has a result"), [question, asks("a", "b", "c"), result], 2),
+        (tr("nothing is missing"), [question, asks("a"), result, {"role": "assistant", "content": "Done."}], 0),
+        (tr("the model has not replied yet"), [question], 0),
+        (tr("the server used the same id in an earlier step"), [question, asks("a"), result, asks("a")], 1),
     ]
     for case, messages, missing in cases:
         given = copy.deepcopy(messages)
-        got = attempt(case, close_history, given, causes={KeyError: "Not every message has that key."})
-        expect(given == messages, "You changed the list that you were given. Build a new one.")
-        expect(isinstance(got, list) and got[: len(messages)] == messages, f"When {case}, keep every message first.")
+        got = attempt(case, close_history, given, causes={KeyError: tr("Not every message has that key.")})
+        expect(given == messages, tr("You changed the list that you were given. Build a new one."))
+        expect(
+            isinstance(got, list) and got[: len(messages)] == messages,
+            tr("When {case}, keep every message first.", case=case),
+        )
         added = len(got) - len(messages)
-        expect(added == missing, f"When {case}, count the calls with no result: add {missing}, not {added}.")
+        expect(
+            added == missing,
+            tr(
+                "When {case}, count the calls with no result: add {missing}, not {added}.",
+                case=case,
+                missing=missing,
+                added=added,
+            ),
+        )
         problem = malformed({"messages": got})
-        expect(not problem, f"When {case}, a server would refuse your history: {problem}")
+        expect(
+            not problem, tr("When {case}, a server would refuse your history: {problem}", case=case, problem=problem)
+        )
 
 
 EXERCISES = [

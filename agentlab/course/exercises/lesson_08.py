@@ -7,6 +7,7 @@ from typing import Any
 from agentlab import Agent, tool
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
 from agentlab.course.scripts import Script, asks_for
+from agentlab.language import tr
 
 
 def judge_join(join: Any) -> None:
@@ -19,17 +20,22 @@ def judge_join(join: Any) -> None:
     ]
     first, second = part('{"n": ', "f", id="a"), part('{"n": 1}', "f", id="b")
     for case, parts in [
-        ("every index is 0", [each | {"index": 0} for each in (first, part("0}"), second)]),
-        ("there is no index", [first, part("0}"), second]),
-        ("a later piece has an empty id and name", [first, part("0}", "", id=""), second]),
-        ("a later piece repeats the id and the name", [first, part("0}", "f", id="a"), second]),
+        (tr("every index is 0"), [each | {"index": 0} for each in (first, part("0}"), second)]),
+        (tr("there is no index"), [first, part("0}"), second]),
+        (tr("a later piece has an empty id and name"), [first, part("0}", "", id=""), second]),
+        (tr("a later piece repeats the id and the name"), [first, part("0}", "f", id="a"), second]),
     ]:
-        got = attempt(case, join, copy.deepcopy(parts), causes={KeyError: "A piece may lack that key. Use .get."})
-        expect(isinstance(got, list), f"Return a list of calls, not {brief(got)}.")
-        expect(len(got) == 2, f"When {case}, there are two calls, but you returned {len(got)}.")
+        got = attempt(case, join, copy.deepcopy(parts), causes={KeyError: tr("A piece may lack that key. Use .get.")})
+        expect(isinstance(got, list), tr("Return a list of calls, not {got}.", got=brief(got)))
+        expect(
+            len(got) == 2, tr("When {case}, there are two calls, but you returned {count}.", case=case, count=len(got))
+        )
         for call, wanted in zip(got, right, strict=True):
             kept = {key: call.get(key) for key in wanted} if isinstance(call, dict) else call
-            expect(kept == wanted, f"When {case}, expected {wanted}, not {brief(call)}.")
+            expect(
+                kept == wanted,
+                tr("When {case}, expected {wanted}, not {got}.", case=case, wanted=wanted, got=brief(call)),
+            )
 
 
 def judge_hold_back(until_call: Any) -> None:
@@ -47,19 +53,31 @@ def judge_hold_back(until_call: Any) -> None:
             shown.append(text)
         return [*screens, "".join(shown)]
 
-    expect(callable(until_call), "Pass the function itself to check, without calling it.")
+    expect(callable(until_call), tr("Pass the function itself to check, without calling it."))
     for case, pieces, right in [
-        ("there is no call", ["It is ", "cold."], "It is cold."),
-        ("the tag is inside a piece", ["Wait. <tool_call>{", "}"], "Wait. "),
-        ("the tag is split", ["Wait. <to", "ol_", "call>{}"], "Wait. "),
-        ("it only looked like the tag", ["Use <to", "p> here."], "Use <top> here."),
-        ("a < comes just before the tag", ["1 <<tool", "_call>"], "1 <"),
-        ("the text ends with what could have become the tag", ["a <to"], "a <to"),
+        (tr("there is no call"), ["It is ", "cold."], "It is cold."),
+        (tr("the tag is inside a piece"), ["Wait. <tool_call>{", "}"], "Wait. "),
+        (tr("the tag is split"), ["Wait. <to", "ol_", "call>{}"], "Wait. "),
+        (tr("it only looked like the tag"), ["Use <to", "p> here."], "Use <top> here."),
+        (tr("a < comes just before the tag"), ["1 <<tool", "_call>"], "1 <"),
+        (tr("the text ends with what could have become the tag"), ["a <to"], "a <to"),
     ]:
         got = attempt(case, shown_over_time, pieces)[-1]
-        expect(got == right, f"When {case}, as in {pieces}, the user should see {right!r}, not {brief(got)}.")
-    early = attempt("text arrives", shown_over_time, ["If 1 < 2 <to", "day"])[0]
-    expect(early == "If 1 < 2 ", f"After 'If 1 < 2 <to', all but '<to' can be shown at once. You showed {early!r}.")
+        expect(
+            got == right,
+            tr(
+                "When {case}, as in {pieces}, the user should see {right!r}, not {got}.",
+                case=case,
+                pieces=pieces,
+                right=right,
+                got=brief(got),
+            ),
+        )
+    early = attempt(tr("text arrives"), shown_over_time, ["If 1 < 2 <to", "day"])[0]
+    expect(
+        early == "If 1 < 2 ",
+        tr("After 'If 1 < 2 <to', all but '<to' can be shown at once. You showed {early!r}.", early=early),
+    )
 
 
 def judge_strikes(three_strikes: Any) -> None:
@@ -68,20 +86,23 @@ def judge_strikes(three_strikes: Any) -> None:
         if fails:
             raise ValueError(number)
 
-    hook = attempt("three_strikes is called", three_strikes)
-    expect(callable(hook), f"Return a function that takes an event, not {brief(hook)}.")
+    hook = attempt(tr("three_strikes is called"), three_strikes)
+    expect(callable(hook), tr("Return a function that takes an event, not {got}.", got=brief(hook)))
     for case, outcomes, calls in [  # x is a call that fails
-        ("two calls fail", "xx", None),
-        ("the next run begins with a failure", "x.", None),
-        ("a success comes between the failures", "xx.xx.", None),
-        ("three calls in a row fail", ".xxx.", 4),
+        (tr("two calls fail"), "xx", None),
+        (tr("the next run begins with a failure"), "x.", None),
+        (tr("a success comes between the failures"), "xx.xx.", None),
+        (tr("three calls in a row fail"), ".xxx.", 4),
     ]:
         lines = [asks_for("work", number=number, fails=mark == "x") for number, mark in enumerate(outcomes)]
         run = Agent([work], Script([*lines, "Done."]).client, "scripted", hooks=[hook]).run("Go.")
         crashes = [event.text for event in run.events if event.kind == "error"]
-        expect(not crashes, f"When {case}, {''.join(crashes)}")
+        expect(not crashes, tr("When {case}, {crashes}", case=case, crashes="".join(crashes)))
         stopped = len(run.calls) if run.stop_reason == "hook" else None
-        expect(stopped == calls, f"When {case}, " + ("stop at the third." if calls else "the run must go on."))
+        if calls:
+            expect(stopped == calls, tr("When {case}, stop at the third.", case=case))
+        else:
+            expect(stopped is None, tr("When {case}, the run must go on.", case=case))
 
 
 EXERCISES = [

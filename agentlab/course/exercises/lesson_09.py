@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from agentlab import Tool
 from agentlab.course.exercises.judging import Exercise, Mistake, attempt, brief, expect
+from agentlab.language import tr
 from agentlab.tools.checker import SchemaChecker
 
 
@@ -19,14 +20,19 @@ def judge_types(type_schema: Any) -> None:
         ("list[Literal[1, 2]]", list[Literal[1, 2]], [[1, 2]], [[3]]),
     ]
     for name, annotation, good, bad in cases:
-        causes: dict[type[Exception], str] = {KeyError: "What is inside a list needs the same treatment as the list."}
-        schema = attempt(f"the hint is {name}", type_schema, annotation, causes=causes)
-        expect(isinstance(schema, dict), f"For {name}, return a dict, not {brief(schema)}.")
-        expect(isinstance(schema.get("enum", []), list), 'An "enum" is a list, and get_args gives a tuple.')
+        causes: dict[type[Exception], str] = {
+            KeyError: tr("What is inside a list needs the same treatment as the list.")
+        }
+        schema = attempt(tr("the hint is {name}", name=name), type_schema, annotation, causes=causes)
+        expect(isinstance(schema, dict), tr("For {name}, return a dict, not {got}.", name=name, got=brief(schema)))
+        expect(isinstance(schema.get("enum", []), list), tr('An "enum" is a list, and get_args gives a tuple.'))
         for value in good + bad:
-            fits = attempt(f"{brief(schema)} is used", SchemaChecker(schema).accepts, value, schema)
-            verb = "accepts" if fits else "refuses"
-            expect(fits == any(value is each for each in good), f"For {name}, {brief(schema)} {verb} {value!r}.")
+            fits = attempt(tr("{schema} is used", schema=brief(schema)), SchemaChecker(schema).accepts, value, schema)
+            verb = tr("accepts") if fits else tr("refuses")
+            expect(
+                fits == any(value is each for each in good),
+                tr("For {name}, {schema} {verb} {value!r}.", name=name, schema=brief(schema), verb=verb, value=value),
+            )
 
     def refuses(annotation: object) -> bool:
         try:
@@ -36,28 +42,34 @@ def judge_types(type_schema: Any) -> None:
         return False
 
     for name, annotation in [("bytes", bytes), ("dict[str, int]", dict[str, int])]:
-        refused = attempt(f"the hint is {name}", refuses, annotation, causes={KeyError: "Raise TypeError for it."})
-        expect(refused, f"You made up a schema for {name}. Raise TypeError: a wrong schema misleads the model.")
+        refused = attempt(
+            tr("the hint is {name}", name=name), refuses, annotation, causes={KeyError: tr("Raise TypeError for it.")}
+        )
+        expect(
+            refused,
+            tr("You made up a schema for {name}. Raise TypeError: a wrong schema misleads the model.", name=name),
+        )
 
 
 def judge_drift(drift: Any) -> None:
     def weather(city: str, unit: str = "C") -> None: ...
 
     cases: list[tuple[str, list[str], list[str], set[str]]] = [
-        ("the two agree", ["city", "unit"], ["city"], set()),
-        ("the schema leaves out a parameter that has a default", ["city"], ["city"], set()),
-        ("a parameter was renamed", ["place"], ["place"], {"place", "city"}),
-        ("the schema offers one too many", ["city", "days"], ["city"], {"days"}),
-        ("the schema offers city but does not require it", ["city"], [], {"city"}),
+        (tr("the two agree"), ["city", "unit"], ["city"], set()),
+        (tr("the schema leaves out a parameter that has a default"), ["city"], ["city"], set()),
+        (tr("a parameter was renamed"), ["place"], ["place"], {"place", "city"}),
+        (tr("the schema offers one too many"), ["city", "days"], ["city"], {"days"}),
+        (tr("the schema offers city but does not require it"), ["city"], [], {"city"}),
     ]
-    where = 'The names are in schema["function"]["parameters"], which may have no "required".'
+    where = tr('The names are in schema["function"]["parameters"], which may have no "required".')
     for case, offered, required, wanted in cases:
         parameters: dict[str, Any] = {"type": "object", "properties": {name: {"type": "string"} for name in offered}}
         parameters |= {"required": required} if required else {}
         schema = {"type": "function", "function": {"name": "weather", "parameters": parameters}}
         got = attempt(case, drift, schema, weather, causes={KeyError: where})
         right = isinstance(got, set | frozenset | list) and set(map(str, got)) == wanted
-        expect(right, f"When {case}, return a set of {' and '.join(sorted(wanted)) or 'no names'}, not {brief(got)}.")
+        names = tr(" and ").join(sorted(wanted)) or tr("no names")
+        expect(right, tr("When {case}, return a set of {names}, not {got}.", case=case, names=names, got=brief(got)))
 
 
 def _marked(function: Callable[..., int]) -> Callable[..., int]:
@@ -95,17 +107,19 @@ class _Till(_Counter):
 
 def judge_methods(tools_of: Any) -> None:
     till = _Till()
-    tools = attempt("the object has three methods and a property", tools_of, till)
+    tools = attempt(tr("the object has three methods and a property"), tools_of, till)
     if not isinstance(tools, list) or not all(isinstance(each, Tool) for each in tools):
-        raise Mistake(f"Return a list of Tools, each made by tool(...), not {brief(tools)}.")
+        raise Mistake(tr("Return a list of Tools, each made by tool(...), not {got}.", got=brief(tools)))
     by_name = {each.name: each for each in tools}
-    expect(len(by_name) == len(tools), "read overrides an inherited method, and you returned it twice.")
-    expect("wipe" not in by_name, "wipe is not marked, and a model must not reach it.")
-    expect("read" in by_name, "read is marked, and it is missing.")
-    expect("add" in by_name, "add is inherited, and it is missing. vars() sees one class only.")
-    expect(not till.connected, "You ran a property, which might open a connection. Look at the class, not the object.")
-    attempt("add is called", by_name["add"], 5)
-    expect(till.total == 5, "The tools must be bound to the object that you were given.")
+    expect(len(by_name) == len(tools), tr("read overrides an inherited method, and you returned it twice."))
+    expect("wipe" not in by_name, tr("wipe is not marked, and a model must not reach it."))
+    expect("read" in by_name, tr("read is marked, and it is missing."))
+    expect("add" in by_name, tr("add is inherited, and it is missing. vars() sees one class only."))
+    expect(
+        not till.connected, tr("You ran a property, which might open a connection. Look at the class, not the object.")
+    )
+    attempt(tr("add is called"), by_name["add"], 5)
+    expect(till.total == 5, tr("The tools must be bound to the object that you were given."))
 
 
 EXERCISES = [
