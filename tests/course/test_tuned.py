@@ -59,6 +59,22 @@ def test_only_a_file_that_the_request_names_is_written(folder, question, path, c
     assert contents(folder) == before | changed
 
 
+@pytest.mark.parametrize(
+    ("question", "is_made"),
+    [
+        ("Think of a word, and keep it in new.txt.", True),
+        ("想一个词，存到 new.txt 里。", True),
+        ("What did I write in new.txt?", False),
+        ("new.txt 里写了什么？", False),
+        ("Read new.txt, and make a guess.", False),
+        ("In the name new.txt, what is txt?", False),
+    ],
+)
+def test_a_missing_file_that_the_model_would_read_is_made_only_if_the_request_says_so(folder, question, is_made):
+    tuned_agent(folder, model([("read_file", {"path": "new.txt"})], CONTENT="text"), "m", allow).run(question)
+    assert ("new.txt" in contents(folder)) == is_made
+
+
 def test_with_no_approver_nothing_is_written_and_the_answer_says_so(folder):
     client = model([("write_file", {"path": "new.txt"})], CONTENT="text")
     assert "could not finish" in tuned_agent(folder, client, "m").run("Put text in new.txt.").answer

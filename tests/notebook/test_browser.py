@@ -1,19 +1,14 @@
 """`agentlab lab` and the lessons in a real browser."""
 
 import contextlib
-import os
 import re
-import shutil
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import nbformat
 import pytest
-from helpers import AGENTLAB, LESSONS, end_with_its_children, free_port, read, wait_for
-from playwright.sync_api import expect, sync_playwright
+from browser import PANEL, start_lab
+from helpers import LESSONS, read, wait_for
+from playwright.sync_api import expect
 
-PANEL = "jupyterapp.shell.currentWidget"
 HOSTILE = "<img src=x onerror=document.title='hacked'> $x^2$ **bold**"
 
 
@@ -25,50 +20,6 @@ def lab(tmp_path_factory):
 @pytest.fixture
 def lab_with_a_hub(tmp_path, home, mirror):
     yield from start_lab(tmp_path, **mirror.env)
-
-
-def start_lab(home, **settings):
-    """visit(notebook, look) opens it, does Run All, and calls look(page)."""
-    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-    if not chromium:
-        pytest.skip("Chromium is not on PATH")
-    port = free_port()
-    options = ["--no-browser", "--port", str(port), "--IdentityProvider.token=t", "--LabApp.expose_app_in_browser=True"]
-    env = os.environ | settings | {f"JUPYTER_{kind}_DIR": str(home / kind) for kind in ("CONFIG", "DATA", "RUNTIME")}
-
-    def answers():
-        try:
-            return httpx2.get(f"http://127.0.0.1:{port}/api").is_success
-        except httpx2.TransportError:
-            return False
-
-    def browse(name, look):
-        with sync_playwright() as playwright:
-            page, requested = playwright.chromium.launch(executable_path=chromium).new_context().new_page(), []
-            page.set_default_timeout(60_000)
-            page.on("dialog", lambda dialog: dialog.accept())
-            page.on("request", lambda request: requested.append(request.url))
-            if not name:  # wherever the command leads
-                page.goto(f"http://127.0.0.1:{port}/?token=t")
-                return look(page)
-            page.goto(f"http://127.0.0.1:{port}/lab/workspaces/{name.split('.')[0]}/tree/{name}?token=t")
-            page.wait_for_function(f"window.jupyterapp && {PANEL}?.sessionContext?.session?.kernel?.status == 'idle'")
-            page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
-            page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells').finally(() => window.ran = 1)")
-            look(page)
-            assert not [url for url in requested if url.startswith("http") and "127.0.0.1" not in url]
-
-    def visit(name, look):
-        with ThreadPoolExecutor(1) as pool:  # Playwright will not share a thread with nbval's event loop
-            pool.submit(browse, name, look).result()
-
-    visit.course = home / "agentlab-course"
-    with subprocess.Popen([*AGENTLAB, "lab", *options], cwd=home, env=env, stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_for(answers)
-            yield visit
-        finally:
-            end_with_its_children(server)
 
 
 WITH_WIDGETS = ("07", "08")

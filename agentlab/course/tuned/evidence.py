@@ -24,6 +24,9 @@ class Evidence:
             {"role": "tool", "tool_call_id": call_id, "content": result},
         ]
 
+    def has(self, label: str) -> bool:
+        return any(fact.startswith(f"{label}:") for fact in self.facts)
+
     def __str__(self) -> str:
         return "\n".join([*self.facts, f"Request: {self.request}"])
 

@@ -38,13 +38,6 @@ FILES = Specialist(
     most_tokens=200,
 )
 
-NEW_FILE = Specialist(
-    tools=[
-        option("write_file", "Create a file, and save, keep, note or put something in it.", path="The file's path."),
-        option("read_file", "Find out what an existing file says.", path="The file's path."),
-    ],
-)
-
 ROUTE = Specialist(
     tools=[
         option("get_weather", "Get the current weather and temperature in a city.", city="The city's name."),
@@ -144,6 +137,21 @@ CONTENT = Specialist(
         "Database: name = Rug, stock = 44\nRequest: Note our least stocked product in low.txt.": "Rug",
     },
     most_tokens=500,
+)
+
+CITY = Specialist(
+    "Name the city whose current weather the request wants, in English. If it wants none, reply with none.",
+    {
+        "Request: At what temperature does iron melt?": "none",
+        "Request: I am by the river in Lisbon, with no coat. How cold is it?": "Lisbon",
+        "Database: city = Lima\nRequest: Is it raining where order 31 went?": "Lima",
+        "Request: What is the opposite of warm?": "none",
+        "Request: 我哥在马德里出差，那边现在几度？": "Madrid",
+        "Request: How many degrees are in a circle?": "none",
+        "Request: How warm is it in the capital of Greece?": "Athens",
+        "Request: Why does it snow in winter?": "none",
+    },
+    most_tokens=20,
 )
 
 ANSWER = Specialist("You are a helpful assistant. Answer briefly.", most_tokens=200)

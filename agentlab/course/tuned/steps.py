@@ -10,6 +10,7 @@ from agentlab.course.scripts import ScriptedCall, asks_for
 from agentlab.course.tuned import specialists as the
 from agentlab.course.tuned.evidence import NUMBER, Evidence, numbers
 from agentlab.course.tuned.shop import Shop, rows_of
+from agentlab.course.tuned.words import WEATHER, asks_to_write, clause_with
 from agentlab.text import Json
 from agentlab.wire.messages import Reply
 
@@ -18,7 +19,6 @@ Step = Generator[ScriptedCall, str, None]
 Choices = dict[str, list[str]]  # the tools that the model would call, each with the first argument of every call
 FILE = re.compile(r"(?<![\w./-])[\w./-]*\w\.(?:txt|md|csv|tsv|json|log|yaml|yml|toml|ini|html|py)(?![A-Za-z0-9])")
 QUOTED = re.compile(r"""(?<!\w)'[^']+'(?!\w)|"[^"]+"|“[^“”]+”""")
-CLAUSE_END = re.compile(r"[,;:?!，。；：？！]|\. | and | then ")
 NOTHING = "nothing found"
 MOST_ITEMS = 6  # files or cities in one request
 
@@ -43,9 +43,10 @@ class Job:
         wanted = self.choose(the.ROUTE, "\n".join([*self.known.facts, self.request]))
         if self.is_about_the_shop(asked, wanted):
             yield from self.look_up()
-            yield from self.weather_there()
         else:
             yield from self.weather(wanted.get("get_weather", []), asked)
+        if WEATHER.search(asked) and not self.known.has("Weather"):
+            yield from self.weather_after_all(wanted.get("get_weather", []))
         has_a_sum = numbers(asked) - self.used and numbers(" ".join(self.known.facts))
         if has_a_sum or ("calculate" in wanted and numbers(" ".join([asked, *self.known.facts]))):
             yield from self.calculate([] if self.known.found else wanted.get("calculate", []))
@@ -55,7 +56,7 @@ class Job:
             raise GaveUp("The query found nothing to write.")
         saved = []
         for name in targets:
-            text = yield from self.content(name, self.request if len(targets) == 1 else self.clause_with(name))
+            text = yield from self.content(name, self.request if len(targets) == 1 else clause_with(name, self.request))
             yield from run(asks_for("write_file", path=name, content=text))
             saved.append(f"Saved in {name}: {text}")
         return "\n".join(saved)
@@ -80,23 +81,11 @@ class Job:
         names = [self.whole_name(word, written) for word in words]
         old = [name for name in names if os.path.isfile(self.workspace / name)]
         new = [name for name in names if name not in old]
-        written += [name for name in new if name not in written and self.is_to_be_made(name, written)]
+        if not written:  # it takes oslo.txt to hold Oslo's weather, and would rather read it
+            written = [name for name in new[-1:] if asks_to_write(name, self.request)]
         # With a new file in the request, an old one is only read: losing its text would be the worse mistake.
         targets = [name for name in new or old[-1:] if name in written] or (new[-1:] if written else [])
         return [name for name in names if name in old or name not in targets], targets
-
-    def is_to_be_made(self, name: str, written: list[str]) -> bool:
-        """A second look at a file that does not exist. It takes oslo.txt to hold Oslo's weather, so hide the name."""
-        clause = self.clause_with(name)
-        if any(other in clause for other in written if other):
-            return False
-        # The rest of a long request distracts it. In a short one, the eager chooser would turn a read into a write.
-        is_all = clause == self.request.strip(" .?!。？！")
-        chooser, text = (the.FILES, self.request) if is_all else (the.NEW_FILE, clause)
-        return "write_file" in self.choose(chooser, text.replace(name, "new.txt"))
-
-    def clause_with(self, name: str) -> str:
-        return next(clause for clause in CLAUSE_END.split(self.request) if name in clause).strip(" .")
 
     def whole_name(self, word: str, written: list[str]) -> str:
         """Chinese has no spaces, so the words before a name stick to it."""
@@ -113,8 +102,9 @@ class Job:
         if "search_shop" in wanted:
             return goods or terms
         if "calculate" in wanted:  # with fewer than two numbers, the sum needs one from the shop
-            return goods and len(numbers(asked)) < 2
-        return terms and "get_weather" not in wanted and (goods or not self.known.facts)
+            return (goods or (terms and not self.known.facts)) and len(numbers(asked)) < 2
+        names_a_city = any(not city.islower() for city in wanted.get("get_weather", []))
+        return terms and not (names_a_city and WEATHER.search(asked)) and (goods or not self.known.facts)
 
     def look_up(self) -> Step:
         hints = [f"{column} = '{value}'" for column, value in self.shop.values_in(self.request)]
@@ -132,13 +122,15 @@ class Job:
         # A query that multiplies or divides has done the request's sum already.
         self.used = numbers(self.request if re.search(r"[*/] *\(?\d|\d *\*", sql) else sql)
 
-    def weather_there(self) -> Step:
-        """The database may have named a city that the request wants the weather of."""
-        if any(column == "city" for column, _ in self.shop.values_in(" ".join(self.known.found))):
-            question = f"{self.known.found[0]}: {CLAUSE_END.split(self.request.strip(' .?!。？！'))[-1].strip()}"
-            if cities := self.choose(the.ROUTE, question).get("get_weather"):
-                self.known.found = []
-                yield from self.weather(cities[:1], "")
+    def weather_after_all(self, offered: list[str]) -> Step:
+        """The city may be in the database's result, or only described, as in "the capital of Peru"."""
+        city = self.write(the.CITY, str(self.known))
+        for guess in [city, *offered[:1]] if city.istitle() else []:
+            result = yield (call := asks_for("get_weather", city=guess))
+            if not result.startswith("Error"):
+                self.known.add("Weather", call, result.removesuffix(" (sample data)"))
+                self.known.found = NUMBER.findall(result)
+                return
 
     def weather(self, cities: list[str], asked: str) -> Step:
         """Only for a city that is named. It often stops at one of two, so strike each out and ask again."""
@@ -169,8 +161,7 @@ class Job:
     def checked(self, draft: Callable[[], str]) -> Steps:
         """A number that nothing gave was worked out in the model's head. It must use the calculator for that."""
         text = draft()
-        has_calculated = any(fact.startswith("Calculator") for fact in self.known.facts)
-        if numbers(str(self.known)) and self.known.lacks_a_number_of(text) and not has_calculated:
+        if numbers(str(self.known)) and self.known.lacks_a_number_of(text) and not self.known.has("Calculator"):
             yield from self.calculate([])
             return draft()
         return text

@@ -1,0 +1,86 @@
+"""Build the website of both editions from the notebooks and the docs: python website/build.py [FOLDER]"""
+
+import argparse
+import re
+import shutil
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+import lessons
+import mkdocs.commands.build
+import mkdocs.config
+
+from agentlab import language
+from agentlab.course.classroom.lessons import lessons_in, read
+from agentlab.course.classroom.translation import translated
+from agentlab.course.local.model import home
+from agentlab.files import replace_file
+from agentlab.guards.threads import setting
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
+MERMAID = "11.12.0"
+MANUAL = {"en": "Manual", "zh": "手册（英文）"}
+DOCS = "models troubleshooting teaching reference recovery guards hooks services mcp testing evaluation tools speed"
+
+
+def build(site: Path) -> None:
+    if site.exists() and any(site.iterdir()) and not (site / "zh/sitemap.xml").exists():
+        raise SystemExit(f"{site} holds other files, and building would delete them. Name a new folder.")
+    for lang, target in [("en", site), ("zh", site / "zh")]:
+        with tempfile.TemporaryDirectory() as scratch, setting(language.chosen, lang):
+            build_edition(lang, Path(scratch), target)
+    print(f'To look at it: python -m http.server --bind 127.0.0.1 --directory "{site}"')
+
+
+def build_edition(lang: str, pages: Path, target: Path) -> None:
+    shutil.copytree(HERE / "assets", pages / "assets")
+    shutil.copy(mermaid(), pages / "assets/mermaid.min.js")
+    shutil.copytree(ROOT / "docs", pages / "docs")
+    shutil.copytree(ROOT / "notebooks", pages / "notebooks", ignore=shutil.ignore_patterns("recordings", "[._]*"))
+    shutil.copy(ROOT / "LICENSE", pages)
+    shutil.copy(HERE / f"pages/{lang}.md", pages / "index.md")
+    parts: dict[str, list[str]] = {}
+    outputs = {}
+    for lesson in lessons_in():
+        file = pages / "notebooks" / lesson.file
+        notebook = translated(read(file), file, lang)
+        text, outputs[file.stem] = lessons.page(notebook, lang, file.parent, language.catalogue(lang))
+        file.with_suffix(".md").write_text(text, encoding="utf-8")
+        file.unlink()
+        parts.setdefault(lesson.part, []).append(f"notebooks/{file.stem}.md")
+    for file in pages.rglob("*.md"):
+        file.write_text(re.sub(r"(\]\([^)]+)\.ipynb", r"\1.md", file.read_text(encoding="utf-8")), encoding="utf-8")
+    manual = [f"docs/{name}.md" for name in DOCS.split()]
+    manual += [name for file in sorted(ROOT.glob("docs/*.md")) if (name := f"docs/{file.name}") not in manual]
+    nav = [{"agentlab": "index.md"}, *({part: files} for part, files in parts.items()), {MANUAL[lang]: manual}]
+    config = mkdocs.config.load_config(
+        str(HERE / "mkdocs.yml"), docs_dir=str(pages), site_dir=str(target), nav=nav, strict=True
+    )
+    config.theme["language"] = lang
+    config.extra["outputs"] = outputs
+    config.plugins.on_startup(command="build", dirty=False)
+    mkdocs.commands.build.build(config)
+
+
+def mermaid() -> Path:
+    """The script that draws the diagrams. The site carries its own copy, which npm fetches once."""
+    kept = home() / f"mermaid-{MERMAID}.min.js"
+    if not kept.exists():
+        if not (npm := shutil.which("npm")):
+            raise SystemExit("The diagrams need Mermaid, which is fetched once with npm. Install Node.js first.")
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [npm, "pack", f"mermaid@{MERMAID}", "--silent", "--no-update-notifier"]
+            subprocess.run(command, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
+            with tarfile.open(next(Path(scratch).glob("*.tgz"))) as package:
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                replace_file(kept, package.extractfile("package/dist/mermaid.min.js").read())
+    return kept
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=Path("site"), help="where it goes (default: site)")
+    build(parser.parse_args().folder.resolve())
