@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 MERMAID = "11.12.0"
 MANUAL = {"en": "Manual", "zh": "手册（英文）"}
-DOCS = "models troubleshooting teaching reference recovery guards hooks services mcp testing evaluation tools speed"
+DOCS = "install models troubleshooting teaching reference recovery guards hooks services mcp testing evaluation tools speed"
 
 
 def build(site: Path) -> None:

@@ -102,7 +102,8 @@ def add_exercise(name: str, judge: Callable[[Any], object], hints: list[str], so
         except NotImplementedError:
             raise
         except Exception as error:
-            raise Mistake(tr("Trying your answer raised {error}", error=f"{type(error).__name__}: {error}")) from None
+            raised = f"{type(error).__name__}: {error}"
+            raise Mistake(tr("Trying your answer raised {error}", error=raised)) from None
 
     if name in BUILT_IN or not re.fullmatch(r"[\w-]+", name) or isinstance(hints, str) or not hints:
         raise CourseError(f"{name!r} needs a name of its own, of letters, digits and -, and a list of hints.")
