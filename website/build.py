@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 MERMAID = "11.12.0"
 MANUAL = {"en": "Manual", "zh": "手册（英文）"}
-DOCS = "install models troubleshooting teaching reference recovery guards hooks services mcp testing evaluation tools speed"
+FIRST_DOCS = ["install", "models", "troubleshooting", "teaching", "reference"]  # the rest follow by name
 
 
 def build(site: Path) -> None:
@@ -53,7 +53,7 @@ def build_edition(lang: str, pages: Path, target: Path) -> None:
         parts.setdefault(lesson.part, []).append(f"notebooks/{file.stem}.md")
     for file in pages.rglob("*.md"):
         file.write_text(re.sub(r"(\]\([^)]+)\.ipynb", r"\1.md", file.read_text(encoding="utf-8")), encoding="utf-8")
-    manual = [f"docs/{name}.md" for name in DOCS.split()]
+    manual = [f"docs/{name}.md" for name in FIRST_DOCS]
     manual += [name for file in sorted(ROOT.glob("docs/*.md")) if (name := f"docs/{file.name}") not in manual]
     nav = [{"agentlab": "index.md"}, *({part: files} for part, files in parts.items()), {MANUAL[lang]: manual}]
     config = mkdocs.config.load_config(

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import httpx2
 
@@ -92,7 +93,7 @@ def _whole_reply(response: httpx2.Response, path: str, streamed: bool) -> Json |
                 APIS[path].read(reply, "")
             return reply if isinstance(reply, dict) else None
         data = [event.data.strip() for event in httpx2.EventSource(response) if event.data.strip()]
-        chunks = [each if each == chat.DONE else json.loads(each) for each in data]
+        chunks: list[Any] = [each if each == chat.DONE else json.loads(each) for each in data]
         if path in APIS:
             APIS[path].read(APIS[path].assemble(chunks[:-1] if path == RESPONSES and chat.DONE in data else chunks), "")
         return [chunk for chunk in chunks if chunk != chat.DONE]

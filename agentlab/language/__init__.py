@@ -47,7 +47,7 @@ def catalogue(language: str) -> dict[str, str]:
         return {}
     from babel.messages.pofile import read_po
 
-    found = {}
+    found: dict[str, str] = {}
     for path in texts(language).glob("*.po"):
         with path.open("rb") as file:
             found |= {

@@ -74,7 +74,7 @@ def wait_for_click(buttons: Iterable[Any], timeout: float | None = 300) -> Any:
 
 def _typed(buttons: list[Any]) -> Any:
     """Where no click can be heard, the choice is typed. That has no time limit."""
-    by_answer = {}
+    by_answer: dict[str, Any] = {}
     for number, button in enumerate(buttons, 1):
         button.disabled = True
         by_answer |= {str(number): button, button.description.lower(): button}

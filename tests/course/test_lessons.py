@@ -229,7 +229,9 @@ def test_the_capstones_script_runs_on_an_endpoint_with_no_key(http, monkeypatch)
     assert "Booked, says the endpoint." in shown(ran[-1])
 
 
-@pytest.mark.parametrize("page", [*LESSONS, *ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [*LESSONS, *ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     if page.suffix == ".md":
         text = page.read_text(encoding="utf-8")

@@ -60,9 +60,10 @@ class Bench:
             agent = self.make_agent(self.workspace, client, self.model, approve)
             self.tools = list(agent.tools) if isinstance(agent, Agent | TunedAgent) else []
         else:
-            agent = Agent(self.tools, client, self.model, **self.options | {"approve": approve})
+            options: dict[str, Any] = self.options | {"approve": approve}
+            agent = Agent(self.tools, client, self.model, **options)
         try:
-            result = getattr(agent, "run", agent)(question)
+            result = agent.run(question) if hasattr(agent, "run") else agent(question)
         except AgentError as error:
             if isinstance(error.__cause__, NotRecorded):  # that says nothing about the model, so it must not count
                 raise error.__cause__ from None

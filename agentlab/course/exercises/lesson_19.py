@@ -22,13 +22,14 @@ def judge_lines(read_events: Any) -> None:
 
     expect(callable(read_events), "Pass the function itself to check, without calling it.")
     one, two, chinese = {"a": 1}, {"a": 2}, '{"a": "好"}\n'.encode()
-    for case, chunks, wanted in [
+    cases: list[tuple[str, list[bytes], list[Any]]] = [
         ("each chunk is a line", [b'{"a": 1}\n', b'{"a": 2}\n'], [(one, 1), (two, 2)]),
         ("one chunk has two lines", [b'{"a": 1}\n{"a": 2}\n'], [(one, 1), (two, 1)]),
         ("a line comes in three chunks", [b'{"a', b'": 1', b'}\n{"a"', b": 2}\n"], [(one, 3), (two, 4)]),
         ("a chunk ends within a character", [chinese[:8], chinese[8:]], [({"a": "好"}, 2)]),
         ("the stream ends within a line", [b'{"a": 1}\n{"a'], [(one, 1)]),
-    ]:
+    ]
+    for case, chunks, wanted in cases:
         causes: dict[type[Exception], str] = {
             UnicodeDecodeError: "Keep the bytes as they are until a line is whole, and decode only then.",
             ValueError: "Read only whole lines, and keep what follows the last line break for the next chunk.",

@@ -75,7 +75,7 @@ def _is_whole(place: Path, name: str) -> bool:
 
 def respond(body: Json) -> httpx2.Response:
     """The reply to a request for /v1/embeddings."""
-    texts = body.get("input") if isinstance(body.get("input"), list) else [body.get("input")]
+    texts: list[Any] = body["input"] if isinstance(body.get("input"), list) else [body.get("input")]
     if not texts or not all(isinstance(text, str) for text in texts):
         return _refusal("input must be a string, or a list of at least one.")
     tokenizer, session = _loaded(folder())

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import cast
 
 import openai
 
@@ -55,7 +56,7 @@ class TunedAgent:
                 line = f"I could not finish. {reason}"
             usage = sum(spent, Usage())
             spent.clear()
-            return dict(Script([line]).respond(body), model=self.model, usage=asdict(usage))
+            return cast(Json, Script([line]).respond(body)) | {"model": self.model, "usage": asdict(usage)}
 
         agent = Agent(self.tools, offline.client_for(respond), self.model, approve=self.approve, recover=False)
         return agent.run(question)
