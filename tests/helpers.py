@@ -12,6 +12,7 @@ from pathlib import Path
 import nbclient
 import nbformat
 import psutil
+import pytest
 
 from agentlab import Agent, Tool
 from agentlab.course.exercises import EXERCISES
@@ -22,6 +23,14 @@ from agentlab.repair import check
 
 ROOT = Path(__file__).parents[1]
 LESSONS = sorted((ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"))
+
+
+def each_lesson_but(*slow):
+    """For a test of every lesson, of which these run only with --thorough."""
+    lessons = [pytest.param(each, marks=[pytest.mark.thorough] if each.name[:2] in slow else []) for each in LESSONS]
+    return pytest.mark.parametrize("lesson", lessons, ids=lambda lesson: lesson.stem)
+
+
 AGENTLAB = [sys.executable, "-P", "-m", "agentlab"]
 
 

@@ -66,7 +66,7 @@ def forward(client: openai.OpenAI, path: str, body: Json) -> httpx2.Response:
         hide_key(error, client)
         raise
     kind = {"content-type": response.headers.get("content-type", "")}
-    return httpx2.Response(response.status_code, headers=kind, content=response.read())
+    return httpx2.Response(response.status_code, headers=kind, content=response.read(), request=response.request)
 
 
 def as_response(reply: Json | list[Json]) -> httpx2.Response:

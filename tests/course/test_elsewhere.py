@@ -7,7 +7,7 @@ import subprocess
 
 import nbclient
 import pytest
-from helpers import AGENTLAB, LESSONS, ROOT, read, run_cells, shown
+from helpers import AGENTLAB, ROOT, each_lesson_but, read, run_cells, shown
 from jupyter_client.manager import start_new_kernel
 from matplotlib import font_manager
 
@@ -37,7 +37,7 @@ def test_installing_upgraded_nothing(colab):
     assert set((ROOT / ".ci/colab.txt").read_text(encoding="utf-8").splitlines()[1:]) <= set(installed.splitlines())
 
 
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
+@each_lesson_but("10", "16")
 def test_a_lesson_runs_alone_on_colabs_versions(lesson, colab):
     def printed(notebook):
         return ["".join(each.get("text", "") for each in cell.get("outputs", ())) for cell in notebook.cells]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from experiments import applied, invited
-from helpers import LESSONS, execute, read, shown
+from helpers import each_lesson_but, execute, read, shown
 
 pytestmark = [pytest.mark.model, pytest.mark.usefixtures("local_model")]
 
@@ -56,11 +56,9 @@ PROMISES = {
     "19-try-deny": r"Denied.*\nAlready answered",
     "19-try-task": r"Do not cancel",
 }
-SLOW = ("08", "09", "10", "11", "13", "16", "17", "19")
-EACH_LESSON = [pytest.param(each, marks=[pytest.mark.thorough] if each.name[:2] in SLOW else []) for each in LESSONS]
 
 
-@pytest.mark.parametrize("lesson", EACH_LESSON, ids=lambda lesson: lesson.stem)
+@each_lesson_but("08", "09", "10", "11", "13", "16", "17", "19")
 def test_a_lesson_runs_to_its_end_and_its_experiments_do_what_it_says(lesson, offline, home, embedding_files):
     (home / embedding_files.name).symlink_to(embedding_files)
     outputs = {cell.id: shown(cell) for cell in execute(applied(read(lesson))).cells if cell.cell_type == "code"}

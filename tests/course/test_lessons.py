@@ -11,7 +11,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from experiments import applied, invited
-from helpers import LESSONS, ROOT, completion, execute, read, run_cells, shown, wire_call
+from helpers import LESSONS, ROOT, completion, each_lesson_but, execute, read, run_cells, shown, wire_call
 
 from agentlab.course.cell_names import binds, inputs, statements
 from agentlab.course.exercises import EXERCISES
@@ -48,7 +48,7 @@ def solved(lesson):
     return notebook
 
 
-@each_lesson
+@each_lesson_but("16", "19")
 def test_solutions_pass_in_place_then_each_cell_can_be_gone_back_to_and_nothing_goes_online(lesson, offline):
     sources = [cell.source for cell in code_cells(solved(lesson))]
     ran = run_cells(*sources, *reversed(sources))

@@ -25,6 +25,7 @@ def test_a_course_from_the_wheel_passes_nbval_offline_whatever_the_environment_s
     env = {"AGENTLAB_MODEL": "m", "OPENAI_BASE_URL": server.url}
 
     assert command("init", course, cwd=tmp_path, **env).returncode == 0
+    (course / "START.md").unlink()  # so that every cell is compared with its saved output
     assert contents(course) == contents(ROOT / "notebooks")
     test = [sys.executable, "-m", "pytest", "--nbval", "-q", "-k", lessons]
     done = subprocess.run(test, cwd=course, env=os.environ | env, capture_output=True, encoding="utf-8")

@@ -33,11 +33,20 @@ class Evidence:
     def lacks_a_number_of(self, text: str) -> bool:
         return not numbers(text) <= numbers(str(self))
 
+    def is_drawn_on(self, text: str) -> bool:
+        """Whether the text has a word that only the tools gave, if they gave any."""
+        given = _words(" ".join(fact.partition(": ")[2] for fact in self.facts)) - _words(self.request)
+        return not given or bool(given & _words(text))
+
     def found_in(self, text: str) -> list[bool]:
         return [
             numbers(value) <= numbers(text) if NUMBER.fullmatch(value) else value.casefold() in text.casefold()
             for value in self.found
         ]
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[a-z]{4,}|\d+|[\u4e00-\u9fff]", text.casefold()))
 
 
 def numbers(text: str) -> set[float]:

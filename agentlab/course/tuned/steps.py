@@ -41,9 +41,11 @@ class Job:
             self.known.add(name, call, (yield from run(call)))
         asked = FILE.sub("", QUOTED.sub("", self.request) if targets else self.request)  # not what is to be written
         wanted = self.choose(the.ROUTE, "\n".join([*self.known.facts, self.request]))
+        if targets and not wanted and numbers(asked):  # it has no tool for files, so it may have refused the whole
+            wanted = self.choose(the.ROUTE, f"Work this out: {asked}")
         if self.is_about_the_shop(asked, wanted):
             yield from self.look_up()
-        else:
+        elif WEATHER.search(asked) or not sources:  # a city that only a file names is no reason
             yield from self.weather(wanted.get("get_weather", []), asked)
         if WEATHER.search(asked) and not self.known.has("Weather"):
             yield from self.weather_after_all(wanted.get("get_weather", []))
@@ -108,12 +110,15 @@ class Job:
 
     def look_up(self) -> Step:
         hints = [f"{column} = '{value}'" for column, value in self.shop.values_in(self.request)]
+        hints += ["Select only the city."] if WEATHER.search(self.request) else []
         request = FILE.sub("a file", self.request)  # or it searches for the file's name
         asked = "\n".join([request, *hints, f"About: {', '.join(self.shop.terms_in(self.request))}"])
         sql = self.write(the.SQL, asked)
         result = yield (call := asks_for("query_database", sql=sql))
         if result.startswith("Error"):
-            sql = self.write(replace(the.SQL, examples=the.SQL.examples | {asked: sql}), f"{result}\nWrite it again.")
+            wider = sql.replace("FROM products", "FROM orders")  # which has a product's columns, and more
+            again = replace(the.SQL, examples=the.SQL.examples | {asked: sql})
+            sql = wider if wider != sql else self.write(again, f"{result}\nWrite it again.")
             result = yield (call := asks_for("query_database", sql=sql))
         rows = rows_of(succeeded(result))
         spelled_out = "; ".join(", ".join(f"{column} = {value}" for column, value in row.items()) for row in rows)
@@ -169,8 +174,11 @@ class Job:
     def answer(self) -> Steps:
         """If the model's sentence drops or changes what the tools found, their own words take its place."""
         text = yield from self.checked(lambda: self.ask(the.ANSWER.request(self.request, self.known.history)).text)
-        is_true = all(self.known.found_in(text)) and not self.known.lacks_a_number_of(text)
-        return text if is_true or not self.known.found else "\n".join(self.known.facts)
+        if self.known.found:
+            is_true = all(self.known.found_in(text)) and not self.known.lacks_a_number_of(text)
+        else:
+            is_true = self.known.is_drawn_on(text)
+        return text if is_true else "\n".join(self.known.facts)
 
     def content(self, name: str, request: str) -> Steps:
         text = yield from self.checked(lambda: self.write(the.CONTENT, str(replace(self.known, request=request))))
