@@ -24,7 +24,8 @@ LABELS = {"name": "products", "category": "products", "city": "orders", "month":
 TERMS = {
     "products": "product item shop database 商品 产品 店 数据库",
     "orders": "order ordered customer bought sold sell selling sale 订单 下单 订购 卖出 售出 销量",
-    "price": "price priced cost charge buy pay quote expensive priciest cheap cheapest cheaper 价钱 售价 价格 单价 多少钱 贵 便宜",
+    "price": "price priced cost charge buy pay quote expensive priciest cheap cheapest cheaper "
+    "价钱 售价 价格 单价 多少钱 贵 便宜",
     "stock": "stock stocked inventory 库存 存货 缺货 还剩",
     "category": "category categories 类别 分类",
     "quantity": "quantity unit 多少件 几件 数量",
