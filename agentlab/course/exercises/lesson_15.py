@@ -3,6 +3,7 @@
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.language import tr
 
 OPENING = "<|start_of_role|>assistant<|end_of_role|>"
 
@@ -15,33 +16,56 @@ def judge_template(template: Any) -> None:
     talk = [("system", "Be brief."), ("user", "Hi."), ("assistant", "Hello."), ("user", "你好")]
     result = _turn("user", "\n<tool_response>\nOslo: 3°C\n</tool_response>")
     for case, pairs, turns in [
-        ("there is one message", talk[1:2], _turn(*talk[1])),
-        ("there are four messages", talk, "".join(_turn(*pair) for pair in talk)),
-        ("a message is a tool's result", [talk[1], ("tool", "Oslo: 3°C")], _turn(*talk[1]) + result),
+        (tr("there is one message"), talk[1:2], _turn(*talk[1])),
+        (tr("there are four messages"), talk, "".join(_turn(*pair) for pair in talk)),
+        (tr("a message is a tool's result"), [talk[1], ("tool", "Oslo: 3°C")], _turn(*talk[1]) + result),
     ]:
         messages = [{"role": role, "content": content} for role, content in pairs]
         got = attempt(case, template, messages)
-        expect(isinstance(got, str), f"Return one string, not {brief(got)}.")
-        expect(got.endswith(OPENING), f"The text must end with {OPENING} and nothing after it, for the model to go on.")
-        expect("|>tool<|" not in got, "This model knows no role named tool. A result goes in a turn of the user's.")
-        expect(got == turns + OPENING, f"When {case}, the text is\n{turns + OPENING!r}\nand yours is\n{got!r}")
-        expect([tuple(each.values()) for each in messages] == pairs, "Leave the messages as they are.")
+        expect(isinstance(got, str), tr("Return one string, not {got}.", got=brief(got)))
+        expect(
+            got.endswith(OPENING),
+            tr("The text must end with {end} and nothing after it, for the model to go on.", end=OPENING),
+        )
+        expect("|>tool<|" not in got, tr("This model knows no role named tool. A result goes in a turn of the user's."))
+        wanted = turns + OPENING
+        expect(
+            got == wanted,
+            tr("When {case}, the text is\n{wanted!r}\nand yours is\n{got!r}", case=case, wanted=wanted, got=got),
+        )
+        expect([tuple(each.values()) for each in messages] == pairs, tr("Leave the messages as they are."))
 
 
 def judge_constrain(next_token: Any) -> None:
     colours = ["green", "grey", "red"]
     for so_far, chances, wanted, why in [
-        ("", {"red": 0.6, "Sure": 0.4}, "red", "It is the likeliest, and it is allowed."),
-        ("", {"Sure": 0.7, "red": 0.3}, "red", "No allowed reply begins with 'Sure'."),
-        ("", {"red": 0.1, "grey": 0.3, "I": 0.6}, "grey", "Of the tokens that are left, take the likeliest."),
-        ("", {"gr": 0.6, "red": 0.4}, "gr", "A token need only begin an allowed reply."),
-        ("gr", {"red": 0.5, "ape": 0.3, "ey": 0.2}, "ey", "The token goes after what has been written."),
-        ("", {"reddish": 0.6, "een": 0.3, "g": 0.1}, "g", "An allowed reply must begin with the whole text."),
-        ("red", {".": 0.9, "dish": 0.1}, None, "No token fits."),
+        ("", {"red": 0.6, "Sure": 0.4}, "red", tr("It is the likeliest, and it is allowed.")),
+        ("", {"Sure": 0.7, "red": 0.3}, "red", tr("No allowed reply begins with 'Sure'.")),
+        ("", {"red": 0.1, "grey": 0.3, "I": 0.6}, "grey", tr("Of the tokens that are left, take the likeliest.")),
+        ("", {"gr": 0.6, "red": 0.4}, "gr", tr("A token need only begin an allowed reply.")),
+        ("gr", {"red": 0.5, "ape": 0.3, "ey": 0.2}, "ey", tr("The token goes after what has been written.")),
+        ("", {"reddish": 0.6, "een": 0.3, "g": 0.1}, "g", tr("An allowed reply must begin with the whole text.")),
+        ("red", {".": 0.9, "dish": 0.1}, None, tr("No token fits.")),
     ]:
-        case = f"so_far is {so_far!r}, the chances are {chances} and {colours} are allowed"
-        got = attempt(case, next_token, so_far, chances, colours, causes={ValueError: "There may be no token left."})
-        expect(got == wanted, f"When {case}, the answer is {wanted!r}, not {brief(got)}. {why}")
+        case = tr(
+            "so_far is {so_far!r}, the chances are {chances} and {colours} are allowed",
+            so_far=so_far,
+            chances=chances,
+            colours=colours,
+        )
+        got = attempt(
+            case, next_token, so_far, chances, colours, causes={ValueError: tr("There may be no token left.")}
+        )
+        expect(
+            got == wanted,
+            tr(
+                "When {case}, the answer is {wanted!r}, not {got}. {why}",
+                case=case,
+                wanted=wanted,
+                got=brief(got),
+                why=why,
+            ),
+        )
 
 
 EXERCISES = [

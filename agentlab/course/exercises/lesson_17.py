@@ -4,29 +4,36 @@ from collections.abc import Callable
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.language import tr
 
 
 def judge_plan(faults: Any) -> None:
     desk = ("price", "desk")
     ten = [desk, *(("calculate", f"${number} + 1") for number in range(1, 11))]
     for steps, wanted, why in [
-        ([desk], [], "The last step gives the answer, so nothing need refer to it."),
-        ([desk, ("price", "pen"), ("calculate", "$1 + $2")], [], "A step may refer to two others."),
-        ([("discount", "desk"), ("calculate", "$1 / 2")], [1], "There is no such tool."),
-        ([desk, ("calculate", "$1 + $2")], [2], "A step cannot refer to itself."),
-        ([desk, ("calculate", "$0 + $1")], [2], "There is no step 0."),
-        ([desk, ("calculate", "240 * 2")], [1], "Nothing uses the price."),
-        ([("calculate", "$2"), desk, ("calculate", "$1")], [1, 2], "Only a later step's use of a result counts."),
-        ([("discount", "$7"), desk], [1], "Name a step once, however many faults it has."),
-        (ten, [], "$10 is step 10."),
-        ([desk, ("calculate", "$12")], [1, 2], "$12 is not $1."),
+        ([desk], [], tr("The last step gives the answer, so nothing need refer to it.")),
+        ([desk, ("price", "pen"), ("calculate", "$1 + $2")], [], tr("A step may refer to two others.")),
+        ([("discount", "desk"), ("calculate", "$1 / 2")], [1], tr("There is no such tool.")),
+        ([desk, ("calculate", "$1 + $2")], [2], tr("A step cannot refer to itself.")),
+        ([desk, ("calculate", "$0 + $1")], [2], tr("There is no step 0.")),
+        ([desk, ("calculate", "240 * 2")], [1], tr("Nothing uses the price.")),
+        ([("calculate", "$2"), desk, ("calculate", "$1")], [1, 2], tr("Only a later step's use of a result counts.")),
+        ([("discount", "$7"), desk], [1], tr("Name a step once, however many faults it has.")),
+        (ten, [], tr("$10 is step 10.")),
+        ([desk, ("calculate", "$12")], [1, 2], tr("$12 is not $1.")),
     ]:
-        case = f"the steps are {steps}"
+        case = tr("the steps are {steps}", steps=steps)
         got = attempt(case, faults, list(steps), ["price", "calculate"])
-        expect(isinstance(got, list), f"Return a list, not {brief(got)}.")
+        expect(isinstance(got, list), tr("Return a list, not {got}.", got=brief(got)))
         expect(
             got == wanted,
-            f"When the tools are price and calculate and {case}, the result is {wanted}, not {brief(got)}. {why}",
+            tr(
+                "When the tools are price and calculate and {case}, the result is {wanted}, not {got}. {why}",
+                case=case,
+                wanted=wanted,
+                got=brief(got),
+                why=why,
+            ),
         )
 
 
@@ -51,13 +58,20 @@ def judge_cascade(cascade: Any) -> None:
         ([], None, 0),
     ]:
         called.clear()
-        case = f"the designs give {answers} and anything but 'bad' is accepted"
-        causes: dict[type[Exception], str] = {RuntimeError: "Catch what a design raises, and go on to the next."}
+        case = tr("the designs give {answers} and anything but 'bad' is accepted", answers=answers)
+        causes: dict[type[Exception], str] = {RuntimeError: tr("Catch what a design raises, and go on to the next.")}
         got = attempt(case, cascade, "Why?", list(map(design, answers)), lambda text: text != "bad", causes=causes)
-        expect(got == wanted, f"When {case}, the result is {wanted!r}, not {brief(got)}.")
+        expect(
+            got == wanted,
+            tr("When {case}, the result is {wanted!r}, not {got}.", case=case, wanted=wanted, got=brief(got)),
+        )
         expect(
             called == [(answer, "Why?") for answer in answers[:tried]],
-            f"When {case}, call only the first {tried}, each once and with the question. Each call costs requests.",
+            tr(
+                "When {case}, call only the first {tried}, each once and with the question. Each call costs requests.",
+                case=case,
+                tried=tried,
+            ),
         )
 
 

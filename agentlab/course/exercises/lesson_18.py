@@ -4,50 +4,64 @@ import copy
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.language import tr
+
+
+def _compare(case: str, got: object, wanted: object, why: str) -> None:
+    expect(
+        got == wanted,
+        tr("When {case}, the result is {wanted}, not {got}. {why}", case=case, wanted=wanted, got=brief(got), why=why),
+    )
 
 
 def judge_split(split: Any) -> None:
     for text, size, overlap, wanted, why in [
-        ("a b c d", 2, 0, ["a b", "c d"], "Count words, not characters."),
-        ("a b c d e f", 3, 1, ["a b c", "c d e", "e f"], "Each piece starts size - overlap words after the last."),
-        ("a b c d e", 3, 1, ["a b c", "c d e"], "A last piece with nothing new in it is left out."),
-        ("a b c d e", 4, 3, ["a b c d", "b c d e"], "Stop once a piece has reached the end."),
-        ("a", 5, 2, ["a"], "A text that is shorter than the overlap is still one piece."),
-        ("a\nb  c", 3, 1, ["a b c"], "Any white space parts two words."),
-        ("", 3, 1, [], "No words make no pieces."),
+        ("a b c d", 2, 0, ["a b", "c d"], tr("Count words, not characters.")),
+        ("a b c d e f", 3, 1, ["a b c", "c d e", "e f"], tr("Each piece starts size - overlap words after the last.")),
+        ("a b c d e", 3, 1, ["a b c", "c d e"], tr("A last piece with nothing new in it is left out.")),
+        ("a b c d e", 4, 3, ["a b c d", "b c d e"], tr("Stop once a piece has reached the end.")),
+        ("a", 5, 2, ["a"], tr("A text that is shorter than the overlap is still one piece.")),
+        ("a\nb  c", 3, 1, ["a b c"], tr("Any white space parts two words.")),
+        ("", 3, 1, [], tr("No words make no pieces.")),
     ]:
-        case = f"the text is {text!r}, size is {size} and overlap is {overlap}"
+        case = tr(
+            "the text is {text!r}, size is {size} and overlap is {overlap}", text=text, size=size, overlap=overlap
+        )
         got = attempt(case, split, text, size, overlap)
-        expect(got == wanted, f"When {case}, the result is {wanted}, not {brief(got)}. {why}")
+        _compare(case, got, wanted, why)
 
 
 def judge_fuse(fuse: Any) -> None:
     for rankings, wanted, why in [
-        ([["b", "c", "a"]], ["b", "c", "a"], "One ranking keeps its order."),
-        ([["b", "a"], ["a"]], ["a", "b"], "Add up what a page gets from every ranking."),
-        ([["a", "b", "c"], ["c"], []], ["c", "a", "b"], "A page gets nothing from a ranking that lacks it."),
-        ([["a", "b", "c"], ["b", "d", "c"]], ["b", "c", "a", "d"], "With the 60, two third places beat one first."),
-        ([], [], "There are no pages."),
+        ([["b", "c", "a"]], ["b", "c", "a"], tr("One ranking keeps its order.")),
+        ([["b", "a"], ["a"]], ["a", "b"], tr("Add up what a page gets from every ranking.")),
+        ([["a", "b", "c"], ["c"], []], ["c", "a", "b"], tr("A page gets nothing from a ranking that lacks it.")),
+        ([["a", "b", "c"], ["b", "d", "c"]], ["b", "c", "a", "d"], tr("With the 60, two third places beat one first.")),
+        ([], [], tr("There are no pages.")),
     ]:
-        case = f"the rankings are {rankings}"
+        case = tr("the rankings are {rankings}", rankings=rankings)
         got = attempt(case, fuse, copy.deepcopy(rankings))
-        expect(got == wanted, f"When {case}, the result is {wanted}, not {brief(got)}. {why}")
+        _compare(case, got, wanted, why)
 
 
 def judge_notes(believed: Any) -> None:
     old, new = ("gate", "Gate 4.", "user", 80), ("gate", "Gate 9.", "user", 90)
     for rows, wanted, why in [
-        ([old, ("tea", "Green.", "user", 99)], {"gate": "Gate 4.", "tea": "Green."}, "Each topic keeps its note."),
-        ([old, new], {"gate": "Gate 9."}, "The newer note wins."),
-        ([new, old], {"gate": "Gate 9."}, "Go by the day, not by the place in the list."),
-        ([("gate", "Gate 1.", "web", 99)], {}, "Only the user's notes count."),
-        ([old, ("gate", "Gate 1.", "email", 99)], {"gate": "Gate 4."}, "An outsider must not erase a note either."),
-        ([("a", "Kept.", "user", 70), ("b", "Gone.", "user", 69)], {"a": "Kept."}, "30 days old is not more than 30."),
+        ([old, ("tea", "Green.", "user", 99)], {"gate": "Gate 4.", "tea": "Green."}, tr("Each topic keeps its note.")),
+        ([old, new], {"gate": "Gate 9."}, tr("The newer note wins.")),
+        ([new, old], {"gate": "Gate 9."}, tr("Go by the day, not by the place in the list.")),
+        ([("gate", "Gate 1.", "web", 99)], {}, tr("Only the user's notes count.")),
+        ([old, ("gate", "Gate 1.", "email", 99)], {"gate": "Gate 4."}, tr("An outsider must not erase a note either.")),
+        (
+            [("a", "Kept.", "user", 70), ("b", "Gone.", "user", 69)],
+            {"a": "Kept."},
+            tr("30 days old is not more than 30."),
+        ),
     ]:
         notes = [dict(zip(["topic", "note", "source", "day"], row, strict=True)) for row in rows]
-        case = f"today is 100, max_age is 30 and the notes are {notes}"
+        case = tr("today is 100, max_age is 30 and the notes are {notes}", notes=notes)
         got = attempt(case, believed, copy.deepcopy(notes), 100, 30)
-        expect(got == wanted, f"When {case}, the result is {wanted}, not {brief(got)}. {why}")
+        _compare(case, got, wanted, why)
 
 
 EXERCISES = [
