@@ -58,8 +58,8 @@ def output(saved: Json, picture: Path) -> str:
     if "image/png" in data:
         picture.write_bytes(base64.b64decode(data["image/png"]))
         return f'<img class="figure" src="{picture.name}" alt="A figure drawn by the code above">'
-    if "text/html" in data:  # its link led to a server on the computer that ran the lesson
-        return re.sub(r' href="http://127\.0\.0\.1[^"]*"', "", data["text/html"])
+    if "text/html" in data:
+        return data["text/html"]
     if "text/markdown" in data:
         return MarkdownIt("js-default").render(data["text/markdown"])
     return f"<pre>{html.escape(data['text/plain'])}</pre>"

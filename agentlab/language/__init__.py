@@ -47,10 +47,5 @@ def catalogue(language: str) -> dict[str, str]:
         return {}
     from babel.messages.pofile import read_po
 
-    found: dict[str, str] = {}
-    for path in texts(language).glob("*.po"):
-        with path.open("rb") as file:
-            found |= {
-                str(each.id): str(each.string) for each in read_po(file, charset="utf-8") if each.id and each.string
-            }
-    return found
+    with (texts(language) / "messages.po").open("rb") as file:
+        return {str(each.id): str(each.string) for each in read_po(file, charset="utf-8") if each.id and each.string}
