@@ -86,6 +86,7 @@ def test_search_the_switch_and_the_theme(url):
     def find(page, words, lesson):
         page.locator(".md-search__input").click()
         page.keyboard.type(words)
+        page.keyboard.press("End")  # it searches when a key comes up, and Chinese is put in without one
         expect(page.locator(f".md-search-result__link[href*={lesson!r}]").first).to_be_attached(timeout=30_000)
 
     def look(page):

@@ -63,6 +63,7 @@ def build_edition(lang: str, pages: Path, target: Path) -> None:
     config.extra["outputs"] = outputs
     config.plugins.on_startup(command="build", dirty=False)
     mkdocs.commands.build.build(config)
+    (target / "404.html").unlink()  # it would have to know the site's address
 
 
 def mermaid() -> Path:

@@ -29,7 +29,7 @@ theme:
       toggle: {icon: material/weather-sunny, name: "Light · 浅色"}
 plugins:
   - search:
-      lang: [en, zh]
+      lang: en  # jieba has cut the Chinese into words already
       separator: '[\s\u200b\-,:!=\[\]()"`/，。：；、（）“”？]+|\.(?!\d)'
 markdown_extensions:
   - attr_list
