@@ -1,12 +1,21 @@
 """`pytest --nbval` checks the lessons against their saved outputs, which come from the recordings."""
 
 import os
+from collections.abc import Generator
+from unittest.mock import patch
 
 import matplotlib.font_manager  # noqa: F401  (its first import prints a notice, which must not land in a lesson)
+import pytest
 
 for name in ("AGENTLAB_MODEL", "AGENTLAB_RECORD", "PYTEST_ADDOPTS"):
     os.environ.pop(name, None)
-os.environ["AGENTLAB_LANG"] = "en"  # as the saved outputs are, in every edition
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup() -> Generator:
+    """A lesson's kernel starts here. The saved outputs are English, in every edition."""
+    with patch.dict(os.environ, AGENTLAB_LANG="en"):
+        return (yield)
 
 
 def pytest_collection_modifyitems(items: list) -> None:

@@ -3,7 +3,8 @@ site_name: agentlab
 site_description: Build a tool-calling LLM agent by hand, break it, and mend it.
 use_directory_urls: false
 exclude_docs: |
-  notebooks/cases/
+  notebooks/cases/*
+  !notebooks/cases/handbook.md
   notebooks/service/page.html
 hooks: [hooks.py]
 extra_css: [assets/course.css]

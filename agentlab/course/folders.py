@@ -20,7 +20,11 @@ def originals() -> Path:
 
 
 def is_original(folder: Path) -> bool:
-    return folder.resolve() == originals().resolve()
+    """The package's own lessons, or those of a checkout."""
+    folder = folder.resolve()
+    return folder == originals().resolve() or (
+        folder.name == "notebooks" and (folder.parent / "agentlab/course").is_dir()
+    )
 
 
 def is_a_course(folder: Path) -> bool:

@@ -340,6 +340,8 @@ def test_an_answer_that_never_returns_is_stopped_and_its_case_is_named():
     code = """
 from agentlab.course import check, scorecard
 from agentlab.course.exercises import judging
+import signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # as in a background job
 judging.SECONDS = 0.2
 def spin(margin):
     while True: pass

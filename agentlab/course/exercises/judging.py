@@ -4,6 +4,7 @@ import _thread
 import contextlib
 import itertools
 import re
+import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -96,7 +97,11 @@ def time_limit() -> Iterator[None]:
         _thread.interrupt_main()
 
     timer = threading.Timer(SECONDS, interrupt)
-    if threading.current_thread() is threading.main_thread():
+    is_main = threading.current_thread() is threading.main_thread()
+    is_deaf = is_main and signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # as in a shell's background job
+    if is_deaf:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if is_main:
         timer.start()
     try:
         yield
@@ -108,6 +113,8 @@ def time_limit() -> Iterator[None]:
         raise OutOfTime(f"{where} {advice}") from None
     finally:
         timer.cancel()
+        if is_deaf:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def script_of(lines: Iterable[Line], too_many: str, after_calls: str = "tool_calls") -> Script:

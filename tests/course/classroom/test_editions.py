@@ -27,9 +27,8 @@ def test_a_chinese_folder_has_the_same_code_speaks_chinese_and_can_be_tested_and
     assert command("init", folder, "--lang", "zh").returncode == 0
     for lesson in LESSONS:
         assert cells(folder / lesson.name, "code") == cells(lesson, "code")
-        assert [text for _, text, _ in cells(folder / lesson.name, "markdown")] == list(overlay(lesson, "zh").values())[
-            1:
-        ]
+        gives, *prose = overlay(lesson, "zh").values()
+        assert [text for _, text, _ in cells(folder / lesson.name, "markdown")] == prose
     assert "newer" not in command("init", folder).stdout and "up to date" in command("update", folder).stdout
     start = "from agentlab.course import check, hint\nfrom openai.types.chat import ChatCompletion"
     _, passed, hinted = run_cells(start, solve(folder), "hint('00-text')", cwd=folder)
