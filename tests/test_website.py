@@ -99,6 +99,10 @@ def test_search_the_switch_and_the_theme(url):
         page.locator("label[title^=Dark]").click()
         expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
         find(page, "死锁", "07_permissions")
+        page.keyboard.press("Escape")
+        page.locator(".md-select").hover()
+        page.get_by_role("link", name="English").click()
+        expect(page).to_have_url(f"{url}/notebooks/02_the_loop.html")
 
     in_chromium(look)
 

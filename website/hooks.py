@@ -6,6 +6,8 @@ from typing import Any
 
 from mkdocs.plugins import event_priority
 
+TOP = "__top__/"  # stands for the top of the whole site, since MkDocs would tidy away a ../ that leaves one edition
+
 
 def on_page_content(html: str, page: Any, config: Any, files: Any) -> str:
     outputs = config.extra["outputs"].get(Path(page.file.src_uri).stem)
@@ -15,8 +17,11 @@ def on_page_content(html: str, page: Any, config: Any, files: Any) -> str:
 @event_priority(100)
 def on_page_context(context: Any, page: Any, config: Any, nav: Any) -> None:
     """The switch leads to the same page in the other edition, by a relative path."""
-    top = "../" if config.theme["language"] == "zh" else ""
     config.extra["alternate"] = [
-        {"name": "English", "lang": "en", "link": f"{top}{page.file.dest_uri}"},
-        {"name": "简体中文", "lang": "zh", "link": f"{top}zh/{page.file.dest_uri}"},
+        {"name": "English", "lang": "en", "link": f"{TOP}{page.file.dest_uri}"},
+        {"name": "简体中文", "lang": "zh", "link": f"{TOP}zh/{page.file.dest_uri}"},
     ]
+
+
+def on_post_page(html: str, page: Any, config: Any) -> str:
+    return html.replace(TOP, "../" if config.theme["language"] == "zh" else "")
