@@ -89,8 +89,9 @@ class Status:
             case "error" if event.status == "retry":
                 self.heading, self.text = tr("Step {step}: asking the model again", step=event.step), ""
             case "delta":
-                self.heading = tr("Step {step}: the model is writing", step=event.step)
                 so_far = self.text if event.status == self.part else ""
+                if not so_far:  # `tr` reads a file, which is too much for every token
+                    self.heading = tr("Step {step}: the model is writing", step=event.step)
                 self.text, self.part = (so_far + event.text)[-LAST_CHARACTERS:], event.status
             case "reply":
                 self.heading = tr("Step {step}", step=event.step)

@@ -102,12 +102,12 @@ def same(base: dict[str, str], today: dict[str, str]) -> bool:
 
 
 def content(original: Path, cleared: bool, lang: str = "en") -> bytes:
-    if original.suffix != ".ipynb":
+    if original.suffix != ".ipynb" or (lang == "en" and not cleared):
         return original.read_bytes()
     notebook = translated(_read(original), original, lang)
     for cell in notebook["cells"] if cleared else ():
         cell |= {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {}
-    return as_bytes(notebook) if cleared or lang != "en" else original.read_bytes()
+    return as_bytes(notebook)
 
 
 def as_bytes(notebook: Json) -> bytes:
