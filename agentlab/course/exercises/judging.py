@@ -55,6 +55,13 @@ def expect(condition: object, mistake: str) -> None:
         raise Mistake(mistake)
 
 
+def expect_result(case: str, got: object, wanted: object, why: str) -> None:
+    expect(
+        got == wanted,
+        tr("When {case}, the result is {wanted}, not {got}. {why}", case=case, wanted=wanted, got=brief(got), why=why),
+    )
+
+
 def brief(value: object) -> str:
     return shorten(repr(value), 120)
 

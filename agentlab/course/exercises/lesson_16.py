@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.course.exercises.judging import Exercise, attempt, brief, expect, expect_result
 from agentlab.language import tr
 
 
@@ -21,16 +21,7 @@ def judge_numbers(unfounded: Any) -> None:
         got = attempt(case, unfounded, answer, sources, causes={ValueError: tr("float() takes no commas.")})
         expect(isinstance(got, list), tr("Return a list, not {got}.", got=brief(got)))
         expect(not any(isinstance(each, str) for each in got), tr("Return floats, not strings."))
-        expect(
-            got == wanted,
-            tr(
-                "When {case}, the result is {wanted}, not {got}. {why}",
-                case=case,
-                wanted=wanted,
-                got=brief(got),
-                why=why,
-            ),
-        )
+        expect_result(case, got, wanted, why)
 
 
 def judge_values(named_in: Any) -> None:

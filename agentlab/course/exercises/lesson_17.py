@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.course.exercises.judging import Exercise, attempt, brief, expect, expect_result
 from agentlab.language import tr
 
 
@@ -25,16 +25,7 @@ def judge_plan(faults: Any) -> None:
         case = tr("the steps are {steps}", steps=steps)
         got = attempt(case, faults, list(steps), ["price", "calculate"])
         expect(isinstance(got, list), tr("Return a list, not {got}.", got=brief(got)))
-        expect(
-            got == wanted,
-            tr(
-                "When the tools are price and calculate and {case}, the result is {wanted}, not {got}. {why}",
-                case=case,
-                wanted=wanted,
-                got=brief(got),
-                why=why,
-            ),
-        )
+        expect_result(tr("the tools are price and calculate and {case}", case=case), got, wanted, why)
 
 
 def judge_cascade(cascade: Any) -> None:

@@ -3,15 +3,8 @@
 import copy
 from typing import Any
 
-from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.course.exercises.judging import Exercise, attempt, expect_result
 from agentlab.language import tr
-
-
-def _compare(case: str, got: object, wanted: object, why: str) -> None:
-    expect(
-        got == wanted,
-        tr("When {case}, the result is {wanted}, not {got}. {why}", case=case, wanted=wanted, got=brief(got), why=why),
-    )
 
 
 def judge_split(split: Any) -> None:
@@ -28,7 +21,7 @@ def judge_split(split: Any) -> None:
             "the text is {text!r}, size is {size} and overlap is {overlap}", text=text, size=size, overlap=overlap
         )
         got = attempt(case, split, text, size, overlap)
-        _compare(case, got, wanted, why)
+        expect_result(case, got, wanted, why)
 
 
 def judge_fuse(fuse: Any) -> None:
@@ -41,7 +34,7 @@ def judge_fuse(fuse: Any) -> None:
     ]:
         case = tr("the rankings are {rankings}", rankings=rankings)
         got = attempt(case, fuse, copy.deepcopy(rankings))
-        _compare(case, got, wanted, why)
+        expect_result(case, got, wanted, why)
 
 
 def judge_notes(believed: Any) -> None:
@@ -61,7 +54,7 @@ def judge_notes(believed: Any) -> None:
         notes = [dict(zip(["topic", "note", "source", "day"], row, strict=True)) for row in rows]
         case = tr("today is 100, max_age is 30 and the notes are {notes}", notes=notes)
         got = attempt(case, believed, copy.deepcopy(notes), 100, 30)
-        _compare(case, got, wanted, why)
+        expect_result(case, got, wanted, why)
 
 
 EXERCISES = [
