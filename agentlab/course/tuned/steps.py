@@ -116,7 +116,7 @@ class Job:
         sql = self.write(the.SQL, asked)
         result = yield (call := asks_for("query_database", sql=sql))
         if result.startswith("Error"):
-            wider = sql.replace("FROM products", "FROM orders")  # which has a product's columns, and more
+            wider = sql.replace("FROM products", "FROM orders")  # it often asks products for an order's column
             again = replace(the.SQL, examples=the.SQL.examples | {asked: sql})
             sql = wider if wider != sql else self.write(again, f"{result}\nWrite it again.")
             result = yield (call := asks_for("query_database", sql=sql))
