@@ -7,12 +7,13 @@ import sqlite3
 import subprocess
 import sys
 from collections.abc import Sequence
+from concurrent import futures
 from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
 
 from agentlab.drivers import keeper
-from agentlab.drivers.waiting import Blocking, drive, in_thread
+from agentlab.drivers.waiting import GRACE, Blocking, drive, in_thread
 from agentlab.guards.cancel import Stop, TimedOut, current_stop
 
 
@@ -48,6 +49,7 @@ class SQLite:
                 raise TimeoutError(f"The query was stopped at the time limit of {seconds} seconds.") from None
             finally:
                 keeper.kill(worker)
+                futures.wait([talk], GRACE)  # or it could read from the next pipe that gets this one's number
         if not output:
             raise RuntimeError("The query's process ended without a result.")
         answer = json.loads(output)

@@ -1,6 +1,8 @@
 import contextlib
 import os
 import sqlite3
+import subprocess
+import time
 from pathlib import PureWindowsPath
 
 import pytest
@@ -81,6 +83,22 @@ def test_the_time_limit(monkeypatch, sql):
     monkeypatch.setattr(database, "SECONDS", 0.5)
     with pytest.raises(TimeoutError, match="time limit"):
         query(sql)
+
+
+def test_a_stopped_query_leaves_no_reader_that_could_take_the_next_ones_rows(monkeypatch):
+    communicate, finished = subprocess.Popen.communicate, []
+
+    def slow_to_end(worker, job):
+        output = communicate(worker, job)
+        time.sleep(0.1)
+        finished.append(worker)
+        return output
+
+    monkeypatch.setattr(subprocess.Popen, "communicate", slow_to_end)
+    monkeypatch.setattr(database, "SECONDS", 0.3)
+    with pytest.raises(TimeoutError):
+        query(ENDLESS + "SELECT count(*) FROM n")
+    assert len(finished) == 1
 
 
 @pytest.mark.parametrize(
