@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tarfile
+from xml.etree import ElementTree
 
 import pytest
 from helpers import ROOT
@@ -20,7 +21,8 @@ def released(tmp_path, offline):
 
 
 def nbval(folder, lesson):
-    command = [sys.executable, "-m", "pytest", "--nbval", "-q", "-rf", next(folder.glob(f"{lesson}*.ipynb")).name]
+    notebook = next(folder.glob(f"{lesson}*.ipynb"))
+    command = [sys.executable, "-m", "pytest", "--nbval", "-q", "--junitxml=../report.xml", notebook.name]
     return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
 
 
@@ -32,9 +34,12 @@ def test_it_replays_offline_with_every_output_as_saved(released, lesson):
 
 @pytest.mark.parametrize("lesson", ABOUT_THE_PACKAGE)
 def test_only_tables_that_measure_the_package_itself_differ(released, lesson):
-    said, cells = nbval(released, lesson).stdout, ABOUT_THE_PACKAGE[lesson]
-    assert f"\n{len(cells)} failed, " in said and said.count("Cell outputs differ") == len(cells), said[-3000:]
-    assert all(code in said for code in cells)
+    nbval(released, lesson)
+    report, cells = ElementTree.parse(released.parent / "report.xml"), ABOUT_THE_PACKAGE[lesson]
+    failures = [each.text for each in report.iter() if each.tag in ("failure", "error")]
+    assert len(failures) == len(cells), failures
+    for failure, code in zip(failures, cells, strict=True):
+        assert "Cell outputs differ" in failure and code in failure, failure
 
 
 def test_a_downloaded_model_changes_nothing(released, local_model):
