@@ -7,6 +7,7 @@ from agentlab.course.scripts import ScriptedCall
 from agentlab.text import Json
 
 NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+WORD = r"[a-z]+|\w"
 
 
 @dataclass
@@ -24,6 +25,10 @@ class Evidence:
             {"role": "tool", "tool_call_id": call_id, "content": result},
         ]
 
+    @property
+    def results(self) -> str:
+        return "\n".join(fact.partition(": ")[2] for fact in self.facts)
+
     def has(self, label: str) -> bool:
         return any(fact.startswith(f"{label}:") for fact in self.facts)
 
@@ -35,8 +40,11 @@ class Evidence:
 
     def is_drawn_on(self, text: str) -> bool:
         """Whether the text has a word that only the tools gave, if they gave any."""
-        given = _words(" ".join(fact.partition(": ")[2] for fact in self.facts)) - _words(self.request)
+        given = _words(self.results) - _words(self.request)
         return not given or bool(given & _words(text))
+
+    def is_echoed_by(self, text: str) -> bool:
+        return set(re.findall(WORD, text.casefold())) <= set(re.findall(WORD, self.request.casefold()))
 
     def found_in(self, text: str) -> list[bool]:
         return [

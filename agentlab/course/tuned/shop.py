@@ -15,7 +15,7 @@ VIEWS = f"""WITH orders AS (
         CASE strftime('%m', ordered_on) + 0 {MONTHS} END AS month
     FROM main.orders AS o JOIN main.products AS p ON p.id = product_id
 ), products AS (
-    SELECT p.id, p.name COLLATE NOCASE AS name, p.category COLLATE NOCASE AS category, p.price, stock,
+    SELECT p.name COLLATE NOCASE AS name, p.category COLLATE NOCASE AS category, p.price, stock,
         p.price * stock AS stock_value, IFNULL(SUM(quantity), 0) AS quantity, TOTAL(revenue) AS revenue
     FROM main.products AS p LEFT JOIN orders ON p.id = product_id GROUP BY p.id
 )"""
@@ -26,7 +26,9 @@ TERMS = {
     "orders": "order ordered customer bought sold sell selling sale 订单 下单 订购 卖出 售出 销量",
     "price": "price priced cost charge buy pay quote expensive priciest cheap cheapest cheaper "
     "价钱 售价 价格 单价 多少钱 贵 便宜",
-    "stock": "stock stocked inventory 库存 存货 缺货 还剩",
+    "stock": "stock stocked inventory shelves warehouse sold-out 库存 存货 缺货 还剩 卖完",
+    "stock_value": "worth value valued 价值 货值",
+    "ordered_on": "date earliest latest recent newest oldest 日期 最早 最晚 最近 哪天",
     "category": "category categories 类别 分类",
     "quantity": "quantity unit 多少件 几件 数量",
     "revenue": "revenue turnover earned 收入 销售额 营业额 金额",
@@ -58,12 +60,21 @@ class Shop:
             if _has(text, value.removesuffix("s")) or (value in CHINESE and re.search(CHINESE[value], text))
         ]
 
+    def respelt(self, sql: str) -> str:
+        """With each value in its own column. The model looks for a desk among the categories."""
+
+        def mended(comparison: re.Match[str]) -> str:
+            named = self.values_in(comparison[1])
+            return "{} = '{}'".format(*named[0]) if len(named) == 1 else comparison[0]
+
+        return re.sub(rf"\b(?:{'|'.join(LABELS)}) *= *('[^']*')", mended, sql)
+
     def terms_in(self, text: str) -> list[str]:
         return [term for term, words in TERMS.items() if any(_has(text, word) for word in words.split())]
 
 
 def _has(text: str, word: str) -> bool:
-    whole_word = rf"(?<![a-z]){re.escape(word)}s?(?![a-z])"
+    whole_word = rf"(?<![a-z]){word.replace('-', '[- ]')}s?(?![a-z])"
     return bool(re.search(whole_word, text, re.IGNORECASE)) if word.isascii() else word in text
 
 

@@ -13,6 +13,8 @@ class Specialist:
     examples: dict[str, str] = field(default_factory=dict)  # what it is asked, and the reply that we want
     tools: list[Json] = field(default_factory=list)
     most_tokens: int = 120
+    start: str = ""  # we begin its reply, and it writes the rest
+    stop: str = ""
 
     def request(self, text: str, steps: list[Json]) -> Json:
         """Only the end changes, so a server reads the rest once and keeps it."""
@@ -20,8 +22,9 @@ class Specialist:
         for asked, replied in self.examples.items():
             messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": replied}]
         messages += [{"role": "user", "content": text}, *steps]
-        tools = {"tools": self.tools} if self.tools else {}
-        return {"messages": messages, "temperature": 0, "max_tokens": self.most_tokens, **tools}
+        messages += [{"role": "assistant", "content": self.start}] if self.start else []
+        options = {name: value for name, value in [("tools", self.tools), ("stop", self.stop)] if value}
+        return {"messages": messages, "temperature": 0, "max_tokens": self.most_tokens, **options}
 
 
 def option(name: str, description: str, **parameters: str) -> Json:
@@ -104,24 +107,60 @@ SQL = Specialist(
         "Which month had the fewest orders?\nAbout: orders": (
             "SELECT month, COUNT(*) FROM orders GROUP BY month ORDER BY COUNT(*) LIMIT 1"
         ),
+        "What are the toys on our shelves worth, at our prices?\ncategory = 'toys'\nAbout: price, stock_value": (
+            "SELECT SUM(stock_value) FROM products WHERE category = 'toys'"
+        ),
+        "In how many different months did we get an order?\nAbout: orders": "SELECT COUNT(DISTINCT month) FROM orders",
         "How many units do we hold altogether?\nAbout: stock, quantity": "SELECT SUM(stock) FROM products",
     },
 )
 
+# With no examples to copy, it is right less often, but it goes wrong in other places.
+SQL_AGAIN = Specialist(
+    """Write one SQLite query for the question. Reply with the query alone. No joins are needed.
+CREATE TABLE products (
+  name TEXT, category TEXT,
+  price REAL, -- of one unit
+  stock INTEGER, -- units on the shelf; 0 means sold out
+  stock_value REAL -- what the stock is worth
+);
+CREATE TABLE orders (
+  id INTEGER, name TEXT, category TEXT, city TEXT, month TEXT, ordered_on DATE,
+  quantity INTEGER, -- units sold
+  revenue REAL -- money that the order brought in
+);""",
+    start="SELECT",
+    stop=";",
+)
+
+# It names the result first, as a small step of thought.
 EXPRESSION = Specialist(
-    "Write the arithmetic expression that the request needs. Do not work it out.",
+    "Write one line of Python with plain numbers that computes the answer. Do not work it out.",
     {
-        "Request: A crate has 36 apples. How many are in 52 crates, if 9 are eaten?": "36 * 52 - 9",
-        "rent.txt: 740\nRequest: Triple the number in rent.txt.": "740 * 3",
-        "Request: What is 12% of 860?": "860 * 12 / 100",
-        "Database: price = 64.5\nRequest: Find out what a rug costs, and work out the cost of 6.": "64.5 * 6",
-        "Request: Save the root of 961 in side.txt.": "sqrt(961)",
-        "Request: 7 的 5 次方是多少？": "7 ** 5",
-        "Weather: Lima: 26°C, fog\nWeather: Quito: 11°C, clear\nRequest: How much colder is Quito?": "26 - 11",
-        "Request: Take 30% off a price of 2,090.": "2090 * (1 - 30 / 100)",
-        "Request: 952 除以 14，再加上 6。": "952 / 14 + 6",
+        "A crate has 36 apples. How many are in 52 crates, if 9 are eaten?": "apples_left = 36 * 52 - 9",
+        "What is 12% of 860?": "part = 860 * 12 / 100",
+        "Database: price = 64.5\nWhat would 6 rugs cost with a 30% discount?": (
+            "discounted_total = 6 * 64.5 * (1 - 30 / 100)"
+        ),
+        "What is the square root of 961?": "root = sqrt(961)",
+        "每包 14 支蜡烛，952 包有多少支？": "candles = 14 * 952",
+        "rent.txt: 740\nDatabase: price = 64.5\nHow many whole rugs would the money in rent.txt pay for?": (
+            "whole_rugs = 740 // 64.5"
+        ),
+        "7 的 5 次方是多少？": "power = 7 ** 5",
+        "The trip took 9 hours. What is that in seconds?": "seconds = 9 * 60 * 60",
+        "Weather: Lima: 26°C, fog\nWeather: Quito: 11°C, clear\nHow much colder is Quito?": "difference = 26 - 11",
+        "A coat is 2,090, and now 40% off. What do I pay?": "reduced_price = 2090 * (1 - 40 / 100)",
     },
-    most_tokens=50,
+    most_tokens=60,
+    stop="\n",
+)
+
+EXPRESSION_AGAIN = Specialist(
+    "Write one Python expression of plain numbers that computes the answer. Do not work it out.",
+    most_tokens=60,
+    start="```python\nanswer =",
+    stop="\n",
 )
 
 CONTENT = Specialist(
@@ -137,6 +176,13 @@ CONTENT = Specialist(
         "Database: name = Rug, stock = 44\nRequest: Note our least stocked product in low.txt.": "Rug",
     },
     most_tokens=500,
+)
+
+CITIES = Specialist(
+    tools=[
+        option("get_weather", "Get the current weather and temperature in a city.", city="The city's name, in English.")
+    ],
+    most_tokens=90,
 )
 
 CITY = Specialist(
@@ -155,3 +201,15 @@ CITY = Specialist(
 )
 
 ANSWER = Specialist("You are a helpful assistant. Answer briefly.", most_tokens=200)
+
+KNOWLEDGE = Specialist("You are an encyclopedia. Answer the question in one or two sentences.", most_tokens=200)
+
+QUESTION = Specialist(
+    "Rewrite the message as one short, complete question in English. Leave out the background. Do not answer it.",
+    {
+        "We were arguing at lunch, so: who painted The Scream?": "Who painted The Scream?",
+        "Moving to Lima soon! Which language do they speak there?": "Which language is spoken in Lima?",
+        "同事问我，蜘蛛有几条腿？": "How many legs does a spider have?",
+        "past tense of swim": "What is the past tense of swim?",
+    },
+)

@@ -1,4 +1,4 @@
-"""Everyday words for writing and for weather, where the model's own choice needs a second opinion."""
+"""Everyday words for writing, weather and sums, where the model's own choice needs a second opinion."""
 
 import re
 
@@ -10,8 +10,20 @@ WRITING = re.compile(
 )
 ASKING = re.compile(r"^(what|which|who|where|when|why|how|did|does|is)\b|什么|哪|多少", re.IGNORECASE)
 WEATHER = re.compile(
-    r"\b(weather|temp|temperature|degrees|rain\w*|snow\w*|cold|warm|hot)\b|天气|气温|温度|几度|冷|热|下雨", re.I
+    r"\b(weather|forecast|temp|temperatures?|degrees|celsius|fahrenheit|sky|sunny|cloudy|windy"
+    r"|(rain|snow|cold|cool|warm|hott?)(y|ing|er|est)?)\b|天气|气温|温度|几度|多少度|冷|热|暖|晴|下雨|下雪",
+    re.IGNORECASE,
 )
+HOW_MANY = re.compile(r"\b(how many|how much|number of|count|total)\b|多少|几", re.IGNORECASE)
+SUMS = re.compile(
+    r"\b(double|triple|twice|half|halve|times|square|multiply|divide|subtract|add (up|\d+)|plus|minus"
+    r"|sum|average|mean|difference|convert|fahrenheit|kelvin|how (much|many degrees)( \w+)? \w+er)\b"
+    r"|倍|一半|平方根|乘以|除以|减去|平均|相差|温差|换算|华氏|[高低差]多少",
+    re.IGNORECASE,
+)
+DATE = re.compile(r"(?<!\d)20\d\d(?:-\d\d){0,2}(?!\d)|\d+ ?月")
+OURS = re.compile(r"\b(our|we)\b|我们|咱们", re.IGNORECASE)
+ABOUT_ITSELF = re.compile(r"\bI(['’]m| am| can| do)|^我")
 
 
 def clause_with(name: str, text: str) -> str:
