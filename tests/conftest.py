@@ -10,6 +10,7 @@ from hypothesis import settings
 from mirror import Mirror, published_files
 
 from agentlab.course import in_notebook, scratch_folder
+from agentlab.course.exercises import BUILT_IN, EXERCISES
 from agentlab.course.local import embedding, llama, model
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
@@ -152,6 +153,14 @@ def mirror():
 @pytest.fixture(autouse=True)
 def a_new_cell(monkeypatch):
     monkeypatch.setattr(in_notebook, "cell", in_notebook.Cell())
+
+
+@pytest.fixture(autouse=True)
+def no_exercise_left_over():
+    """An instructor's exercises join a table that the whole process shares."""
+    yield
+    for name in EXERCISES.keys() - BUILT_IN:
+        del EXERCISES[name]
 
 
 @pytest.fixture(autouse=True)
