@@ -104,7 +104,7 @@ def test_a_query_that_finds_nothing_writes_nothing(folder):
 
 def test_a_query_cannot_write(folder):
     agent = tuned_agent(folder, model(route=[("search_shop", {})], SQL="DELETE FROM orders"), "m", allow)
-    assert {call.state for call in agent.run("Remove all orders.").calls} == {"failed"}
+    assert [call.state for call in agent.run("Remove all orders.").calls] == ["failed", "failed"]
 
 
 def test_a_servers_fault_is_an_agent_error(folder, http):

@@ -74,7 +74,8 @@ class Shop:
 
 
 def _has(text: str, word: str) -> bool:
-    whole_word = rf"(?<![a-z]){word.replace('-', '[- ]')}s?(?![a-z])"
+    parts = "[- ]".join(map(re.escape, word.split("-")))
+    whole_word = rf"(?<![a-z]){parts}s?(?![a-z])"
     return bool(re.search(whole_word, text, re.IGNORECASE)) if word.isascii() else word in text
 
 

@@ -1,4 +1,4 @@
-"""What the tuned agent does with a request. The order of the steps is ours, and every value in them is the model's."""
+"""What the tuned agent does with a request. The order of the steps is ours, and the model drafts what goes in them."""
 
 import re
 from collections.abc import Callable, Generator, Iterator
