@@ -79,6 +79,7 @@ def _local_model(recorded: sources.Source, timeout: float) -> int:
         print(f"none  Local model: {obstacle}\n      {llama.INSTEAD}")
     elif not model.is_downloaded() and not shared.for_a_class():
         print(f"none  Local model: not downloaded. To get it ({model.DOWNLOAD_SIZE}), run: agentlab download")
+        print(model.notice(), end="")
     else:
         local, start = sources.local_behind(recorded), time.monotonic()
         try:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from agentlab.course import folders, sources
 from agentlab.course.classroom import copies, progress
 from agentlab.course.errors import CourseError
+from agentlab.course.local import model
 from agentlab.text import count
 
 FOLDER = "agentlab-course"
@@ -28,6 +29,8 @@ def init(args: argparse.Namespace) -> int:
 def lab(args: argparse.Namespace) -> int:
     folder = _lay_out(args.folder or usual_folder(), args.material, args.lang, cleared=True)
     print(f"Source: {sources.choose('00_setup').description}", flush=True)
+    if notice := model.notice():
+        print(f"{notice}  agentlab download", flush=True)
     os.environ.setdefault("PYTHONSTARTUP", str(SETTINGS / "startup.py"))  # every kernel runs this first
     where = f"/lab/tree/{quote(_first_page(folder))}"
     options = [

@@ -88,7 +88,7 @@ def how_to_go_live() -> str:
         return (
             "The local model has no build for this platform. Undo the change, or see what `agentlab doctor` suggests."
         )
-    return in_notebook.how_to_download(model.DOWNLOAD_SIZE)
+    return model.notice() + in_notebook.how_to_download(model.DOWNLOAD_SIZE)
 
 
 def one_source(client: openai.OpenAI, live: bool) -> openai.OpenAI:

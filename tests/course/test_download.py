@@ -69,3 +69,12 @@ def test_a_class_is_handed_the_file(home, model_file, tmp_path, offline):
     (tmp_path / "cut.gguf").rename(model.file())  # as if copied into place by hand
     assert not model.is_downloaded()
     assert command("download", "--from", model_file).returncode == 0 and is_whole(model.file())
+
+
+def test_the_file_that_overflows_is_not_used_and_a_download_replaces_it(home, model_file):
+    with (home / "granite-4.0-350m.gguf").open("wb") as old:
+        old.truncate(433_187_072)
+    for words in (["doctor"], ["ask", "Is this recorded?"]):
+        assert "Download the model again" in command(*words).stdout
+    assert command("download", "--from", model_file).returncode == 0
+    assert left_in(home) == [model.FILE_NAME] and model.notice() == ""

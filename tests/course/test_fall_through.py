@@ -174,7 +174,7 @@ def test_a_killed_server_comes_back_between_requests_and_during_one(home):
 
 def test_a_stale_address_is_not_trusted(home, http):
     address, stranger = shared.address(), http(None)
-    [file] = home.glob("server-*/server.json")
+    [file] = home.glob("server-*/*.json")
     servers_in(home)[0].kill()
     file.write_text(json.dumps({"pid": os.getpid(), "port": stranger.server_port, "key": "k"}), encoding="utf-8")
     assert "live" in ask(connect("00_setup")[0]).model and not stranger.seen and shared.address().key != address.key

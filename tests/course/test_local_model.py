@@ -11,6 +11,7 @@ import pytest
 from helpers import AGENTLAB, command, free_port, wait_for
 from mirror import published_files
 
+from agentlab.course import connect
 from agentlab.course.local import transformers_server
 
 pytestmark = pytest.mark.model
@@ -27,6 +28,16 @@ def asks_a_question_made_up_now(*options, cwd, **env):
 def test_ask_needs_no_flag_once_the_model_is_there(local_model, tmp_path, offline):
     assert f"Workspace: {tmp_path}" in asks_a_question_made_up_now(cwd=tmp_path)
     assert "ok    Local model" in command("doctor").stdout
+
+
+@pytest.mark.parametrize(
+    ("prompt", "word"),
+    [("The capital of France is", "Paris"), ("The opposite of hot is", "cold"), ("中国的首都是", "北京")],
+)
+def test_a_plain_prompt_goes_on_in_words_with_real_probabilities(local_model, prompt, word):
+    client, name = connect("00_setup", pin=True)
+    choice = client.completions.create(model=name, prompt=prompt, max_tokens=6, logprobs=1).to_dict()["choices"][0]
+    assert word in choice["text"] and all(token["logprob"] <= 0 for token in choice["logprobs"]["content"])
 
 
 def test_local_stops_its_server_when_it_ends(local_model, tmp_path, offline):

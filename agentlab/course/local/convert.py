@@ -34,8 +34,11 @@ def can_convert(folder: Path) -> bool:
 
 
 def mostly_8_bits(name: str) -> Stored:
-    """Rounding harms each layer's last matrix most, so that keeps 16 bits. docs/speed.md compares other choices."""
-    return Stored.F16 if "down_proj" in name else Stored.Q8_0
+    """Rounding harms each layer's last matrix most, so that keeps 16 bits. docs/speed.md compares other choices.
+
+    They are BF16. For an F16 matrix llama.cpp makes the inputs F16 too, and this model's are too large for that.
+    """
+    return Stored.BF16 if "down_proj" in name else Stored.Q8_0
 
 
 def convert(folder: Path, target: Path, precision: Callable[[str], Stored] = mostly_8_bits) -> None:

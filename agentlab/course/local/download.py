@@ -31,6 +31,7 @@ def download(handed: Path | None = None) -> Path:
                 with draft.open("rb+") as stream:
                     os.fsync(stream.fileno())
                 draft.replace(model.file())
+                (model.home() / model.FAULTY_FILE_NAME).unlink(missing_ok=True)
             finally:
                 draft.unlink(missing_ok=True)
     return model.file()
@@ -70,7 +71,8 @@ def _copy(handed: Path, draft: Path) -> None:
     shutil.copyfile(handed, draft)
     if not is_whole(draft):
         raise CourseError(
-            f"{handed} is not a whole copy of {model.FILE_NAME} ({SIZE}). Copy it again. "
+            f"{handed} is not a whole copy of {model.FILE_NAME} ({SIZE}). Copy it again, or download it again "
+            "if it is from an earlier release. "
             "To use another GGUF model, pass it to --local --model."
         )
 
@@ -78,6 +80,7 @@ def _copy(handed: Path, draft: Path) -> None:
 def _build(draft: Path) -> None:
     from agentlab.course.local.convert import convert
 
+    print(model.notice(), end="", file=sys.stderr)
     print(f"Downloading {model.NAME}: {model.DOWNLOAD_SIZE}, once. It becomes a file of {SIZE}.", file=sys.stderr)
     for afresh in (False, True):  # the hub's cache may hold a damaged file
         with contextlib.suppress(ValueError, KeyError):

@@ -62,6 +62,7 @@ def serve(
                 settings = replace(settings, longest_reply=context)
             process, _ = llama.start(settings)
             software = f"llama.cpp in xllamacpp {importlib.metadata.version('xllamacpp')}"
+            software += ", Q8_0 and BF16" if wanted == model.NAME else ""
         else:
             process, as_published = transformers_server.start(
                 weights.path, weights.name, Path(folder), port, as_published

@@ -17,6 +17,7 @@ from agentlab.course.local import llama, model
 from agentlab.files import replace_file
 
 CLASS_SERVER = "AGENTLAB_SERVER"
+ADDRESS_FILE = f"{model.FILE_NAME}.json"  # a server that has loaded another file is not found
 LINGER = 15  # seconds: so that scripts which run one after another find it started, with their prompt already read
 IDLE = 30 * 60  # seconds: a kernel that was left open overnight does not keep it
 
@@ -73,7 +74,7 @@ def _user() -> str:
 
 def _running(folder: Path) -> Address | None:
     try:
-        known = Address(**json.loads((folder / "server.json").read_text(encoding="utf-8")))
+        known = Address(**json.loads((folder / ADDRESS_FILE).read_text(encoding="utf-8")))
         process = psutil.Process(known.pid)
         # After a crash, that number may have gone to another program.
         is_ours = process.cmdline()[-1].endswith(llama.PROGRAM.name) and folder.samefile(process.cwd())
@@ -87,5 +88,5 @@ def _start(folder: Path) -> Address:
     process, port = llama.start(llama.Settings(str(model.file()), name, key, str(folder), linger=LINGER, idle=IDLE))
     threading.Thread(target=process.wait, daemon=True).start()  # or it would stay on as a zombie
     started = Address(process.pid, port, key)
-    replace_file(folder / "server.json", json.dumps(asdict(started)).encode("utf-8"))
+    replace_file(folder / ADDRESS_FILE, json.dumps(asdict(started)).encode("utf-8"))
     return started
