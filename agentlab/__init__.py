@@ -6,17 +6,18 @@ The names in `__all__` are the public API of the core. The modules behind them a
 import importlib
 from typing import TYPE_CHECKING
 
+from agentlab.cancel import cancelled
+from agentlab.errors import ToolError
 from agentlab.events import Event
-from agentlab.guards.cancel import cancelled
 from agentlab.guards.nesting import progress
 from agentlab.hooks import Hook, StopRun
 from agentlab.permissions import PAUSE, ApprovalRequest, InputApprover
 from agentlab.run import AgentError, Run
 from agentlab.tools import Tool, tool
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Agent", "AgentError", "Run", "Tool", "cancelled", "progress", "tool", "Event", "Hook", "StopRun"]
-__all__ += ["PAUSE", "ApprovalRequest", "InputApprover"]
+__all__ += ["PAUSE", "ApprovalRequest", "InputApprover", "ToolError"]
 
 if TYPE_CHECKING:
     from agentlab.agent import Agent

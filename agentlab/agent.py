@@ -5,30 +5,37 @@ import contextlib
 import math
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from contextvars import ContextVar
 from typing import Any, Literal
+from weakref import WeakKeyDictionary
 
 import openai
 
-from agentlab.drivers.io import IO
+from agentlab import saving
+from agentlab.cancel import Cancelled, CancelToken, Switch, current_token, setting
+from agentlab.drivers.driver import RunDriver
 from agentlab.drivers.requests import Endpoint
-from agentlab.drivers.waiting import GRACE, Awaiting, Blocking, Driver, drive
+from agentlab.drivers.waiting import GRACE, Awaiting, Blocking, Waiter, drive
 from agentlab.events import Event
-from agentlab.guards.cancel import Stop, Stopped, Switch, current_stop
 from agentlab.guards.limits import Limits
-from agentlab.guards.threads import setting, traced
+from agentlab.guards.nesting import current_scope, live_scope
 from agentlab.hooks import Hook, as_hook
-from agentlab.loop import Setup, loop
+from agentlab.loop import loop
 from agentlab.output import Output
 from agentlab.permissions import Approver, Decision, InputApprover
-from agentlab.run import AgentError, Run, State
+from agentlab.run import AgentError, Run
+from agentlab.settings import Settings
+from agentlab.state import State
 from agentlab.text import Json, count
 from agentlab.tools import Tool, by_name
 from agentlab.tools.checker import BrokenSchema
 from agentlab.wire import errors
 from agentlab.wire.history import opening
 
+INTERRUPTIONS = {KeyboardInterrupt: "interrupted", asyncio.CancelledError: "cancelled"}
 _one_resume = threading.Lock()
+_last_runs: ContextVar[Mapping["Agent", Run]] = ContextVar("last_runs")  # so each thread and each task has its own
 
 
 class Agent:
@@ -74,7 +81,7 @@ class Agent:
         budgets = max_steps, max_seconds, max_total_tokens, max_context_tokens
         limits = Limits(*budgets, max_repeats, max_depth, max_result_characters, slow_after)
         typed = None if output is None else Output(output)
-        self._setup = Setup(offered, limits, approve, typed, recover, repair, parallel)
+        self._settings = Settings(offered, limits, approve, typed, recover, repair, parallel)
         options: Json = {
             "model": model,
             "tools": [tool.schema for tool in offered.values()] or None,
@@ -82,39 +89,46 @@ class Agent:
         }
         options |= {"temperature": temperature, "seed": seed, "reasoning_effort": reasoning_effort}
         options = {name: value for name, value in options.items() if value is not None}
-        # The course marks its clients, so that one setting can switch every lesson.
-        self._endpoint = Endpoint(client, api or getattr(client, "agentlab_api", "chat"), options, extra_body)
+        self._endpoint = Endpoint(client, api or "chat", options, extra_body)
         self._model, self._system, self._hooks = model, system, [as_hook(hook) for hook in hooks]
-        self._running: set[Stop] = set()
-        self.last_run: Run | None = None
+        self._running: set[CancelToken] = set()
 
     @property
     def tools(self) -> list[Tool]:
-        return list(self._setup.tools.values())
+        return list(self._settings.tools.values())
+
+    @property
+    def last_run(self) -> Run | None:
+        """The run that this thread or task began last. One agent may serve many users, so it is never another's."""
+        return _last_runs.get({}).get(self)
 
     def run(self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None) -> Run:
         """Answer a question. Pass an earlier run's `messages` as `history` to go on from there."""
-        driver = self._blocking()
-        return drive(self._go(self._begin(question, history), driver, cancel, question))
+        waiter = self._blocking()
+        return drive(self._go(self._begin(question, history), waiter, cancel, question))
 
-    async def arun(self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None) -> Run:
-        """The same, without blocking the event loop."""
-        return await self._go(self._begin(question, history), Awaiting(), cancel, question)
+    def arun(
+        self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None
+    ) -> Coroutine[Any, Any, Run]:
+        """The same, to await. The run is made at once, so it is the `last_run` of whoever puts this in a task."""
+        return self._go(self._begin(question, history), None, cancel, question)
 
     def resume(self, run: Run, answers: Mapping[str, bool], *, cancel: Switch | None = None) -> Run:
         """Go on with a paused run. `answers` holds True or False by the id of each pending request."""
-        driver = self._blocking()
-        return drive(self._go(self._reopen(run, answers), driver, cancel))
+        waiter = self._blocking()
+        return drive(self._go(self._reopen(run, answers), waiter, cancel))
 
-    async def aresume(self, run: Run, answers: Mapping[str, bool], *, cancel: Switch | None = None) -> Run:
-        return await self._go(self._reopen(run, answers), Awaiting(), cancel)
+    def aresume(
+        self, run: Run, answers: Mapping[str, bool], *, cancel: Switch | None = None
+    ) -> Coroutine[Any, Any, Run]:
+        return self._go(self._reopen(run, answers), None, cancel)
 
     def cancel(self) -> None:
         """Stop every run of this agent that is under way. Any thread may call this."""
-        for stop in list(self._running):
-            stop.request("cancelled")
+        for token in list(self._running):
+            token.cancel()
 
-    def _blocking(self) -> Driver:
+    def _blocking(self) -> Waiter:
         if self._endpoint.is_async:
             raise TypeError("this agent's client is asynchronous: use `await agent.arun(...)`, or an openai.OpenAI")
         return Blocking()
@@ -125,55 +139,57 @@ class Agent:
         messages, strays = opening(question, history or (), self._system)
         if strays:
             warnings.warn(f"Left out {count(strays, 'tool result')} whose call is not in the history.", stacklevel=3)
-        return Run(self._model, messages, state=State(question=len(messages) - 1))
+        return self._remember(Run(self._model, messages, state=State(question=len(messages) - 1)))
+
+    def _remember(self, run: Run) -> Run:
+        _last_runs.set(WeakKeyDictionary({**_last_runs.get({}), self: run}))
+        return run
 
     def _reopen(self, run: Run, answers: Mapping[str, bool]) -> Run:
         with _one_resume:
             step = run.state.step
             if run.stop_reason != "paused" or step is None:
-                raise ValueError(
-                    f"Only a paused run can be resumed, and this one's stop_reason is {run.stop_reason!r}."
-                )
-            asked = {request.id: call_id for call_id, request in step.pending.items()}
+                raise ValueError(f"Only a paused run can be resumed. This one's stop_reason is {run.stop_reason!r}.")
+            asked = {each.request.id: each for each in step.calls if each.pending and each.request}
             for request_id, answer in answers.items():
                 if request_id not in asked:
                     raise ValueError(f"No pending request has the id {request_id!r}. Their ids are {list(asked)}.")
                 if not isinstance(answer, bool):  # the string "no" is truthy
                     raise TypeError(f"An answer must be True or False, not {answer!r}.")
-            if lacking := {call.name for call in step.unanswered()} - self._setup.tools.keys():
+            if lacking := {each.call.name for each in step.unanswered()} - self._settings.tools.keys():
                 raise ValueError(f"The run has a call of {min(lacking)}, and this agent has no such tool.")
-            step.decisions |= {asked[request_id]: Decision(answer) for request_id, answer in answers.items()}
+            if run.file:
+                saving.claim(run.file, answers)
+            for request_id, answer in answers.items():
+                asked[request_id].decision = Decision(answer)
             run.stop_reason = "running"
-        return run
+        return self._remember(run)
 
-    async def _go(self, run: Run, driver: Driver, cancel: Switch | None, question: str | None = None) -> Run:
-        seconds_left = (self._setup.limits.max_seconds or math.inf) - run.seconds
-        stop = Stop.within(current_stop.get(), seconds_left, cancel)  # a run inside a tool stops with that tool
-        io, self.last_run = IO(self._setup, self._endpoint, self._hooks, run, stop, driver), run
-        with setting(current_stop, stop), setting(traced, True), contextlib.ExitStack() as afterwards:
-            self._running.add(stop)
-            afterwards.callback(self._running.remove, stop)
-            afterwards.callback(stop.request, "ended")  # for whatever is still running
+    async def _go(self, run: Run, waiter: Waiter | None, cancel: Switch | None, question: str | None = None) -> Run:
+        waiter, outer = waiter or Awaiting(), live_scope()  # a run inside a tool stops with that tool
+        seconds_left = (self._settings.limits.max_seconds or math.inf) - run.seconds
+        token = CancelToken(outer.token if outer else None, seconds_left, cancel)
+        driver = RunDriver(run, self._settings, self._endpoint, self._hooks, token, waiter)
+        with setting(current_token, token), setting(current_scope, outer):
+            self._running.add(token)
             try:
-                io.note("resume" if question is None else "question", text=question or "")
-                return io.end(await loop(self._setup, run, io))
-            except Stopped:
-                return io.end(stop.reason or "cancelled", stop.text)
+                driver.note("resume" if question is None else "question", text=question or "")
+                return driver.end(await loop(run, self._settings, driver))
+            except Cancelled:
+                return driver.end(token.reason or "cancelled", token.text)
             except openai.OpenAIError as error:
                 explanation = errors.explain(error, self._endpoint.client)
                 errors.hide_key(error, self._endpoint.client)
-                raise AgentError(explanation, io.end("error", explanation)) from error
+                raise AgentError(explanation, driver.end("error", explanation)) from error
             except BrokenSchema as error:
-                raise AgentError(str(error), io.end("error", str(error))) from None
+                raise AgentError(str(error), driver.end("error", str(error))) from None
             except BaseException as error:
-                reason = {KeyboardInterrupt: "interrupted", asyncio.CancelledError: "cancelled"}.get(
-                    type(error), "error"
-                )
-                stop.request(reason)
-                io.end(reason)
+                token.cancel(INTERRUPTIONS.get(type(error), "error"))
+                driver.end(INTERRUPTIONS.get(type(error), "error"))
                 raise
-            finally:  # async hooks hear the last events before we return, though a stop cuts the wait short
-                with contextlib.suppress(Stopped):
-                    await io.check()
-                if not driver.last_turn.done():
-                    await driver.doze(driver.last_turn, GRACE)
+            finally:  # async hooks hear the last events before we return, though a cancel cuts the wait short
+                self._running.remove(token)
+                with contextlib.suppress(Cancelled):
+                    await driver.check()
+                if not waiter.last_turn.done():
+                    await waiter.sleep(waiter.last_turn, GRACE)

@@ -8,25 +8,28 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from agentlab.language import later, tr
+from agentlab.cancel import cancelled
+from agentlab.errors import ToolError, safe_message
+from agentlab.language import N_, tr
 from agentlab.text import Json, visible
 
 Permission = Literal["auto", "confirm", "confirm_always"]
-ALLOW, ALWAYS, DENY = later("Allow"), later("Always allow"), later("Deny")
+ALLOW, ALWAYS, DENY = N_("Allow"), N_("Always allow"), N_("Deny")
 NOBODY_ANSWERED = "nobody answered"
-MOST_PROMPTS, KEEPS_CHANGING = 3, "what this call would change kept changing while the user was asked"
+MAX_PROMPTS = 3  # for one call
 
 
 @dataclass(frozen=True)
 class ApprovalRequest:
-    """What `approve` is asked about."""
+    """What `approve` is asked about. A yes to one request covers another only if the two are equal."""
 
     name: str
-    arguments: Json
-    permission: Permission
+    arguments: Json  # all that the function will get, defaults included
+    permission: Permission = field(compare=False)
     preview: str = ""  # what the call would change, if the tool can say
     # Not the call's id, which a server may use again: a late answer must never approve some other call.
     id: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
+    tool_id: str = field(default="", compare=False, repr=False)  # two tools may have one name
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,27 @@ UNANSWERED = Decision(False, "the call was stopped before there was an answer")
 Approver = Callable[[ApprovalRequest], bool | Decision | Awaitable[bool | Decision]]
 
 
-class Denied(Exception):
-    """A call was not allowed. The message is for the model."""
+class Denied(ToolError):
+    """A call was not allowed."""
+
+
+async def get_approval(
+    describe: Callable[[], Awaitable[ApprovalRequest]],
+    ask: Callable[[ApprovalRequest], Awaitable[Decision]],
+    approved: ApprovalRequest | None = None,
+) -> tuple[ApprovalRequest, Decision]:
+    """Ask until the call is what was `approved`, since a file may change during a prompt. A no raises Denied."""
+    decision, prompts = Decision(True), 0
+    while (request := await describe()) != approved:
+        if prompts == MAX_PROMPTS:
+            raise Denied("what this call would change kept changing while the user was asked")
+        decision = await ask(request)
+        if decision is PAUSE:
+            break
+        if not decision.allowed:
+            raise Denied(decision.why(request.name))
+        approved, prompts = request, prompts + 1
+    return request, decision
 
 
 def decide(name: str, get_answer: Callable[[], object], may_pause: bool) -> Decision:
@@ -62,7 +84,8 @@ def decide(name: str, get_answer: Callable[[], object], may_pause: bool) -> Deci
     try:
         answer = get_answer()
     except Exception as error:
-        return Decision(False, f"asking for approval of {name} failed ({type(error).__name__}: {error})", fault=True)
+        why = safe_message(error, "`approve`")
+        return Decision(False, f"asking for approval of {name} failed ({why})", fault=True)
     if answer is PAUSE and not may_pause:  # the calling tool's stack cannot be saved
         return Decision(False, f"{name} was called from inside another tool, where a run cannot pause", fault=True)
     if isinstance(answer, bool | Decision):  # and nothing else, since the string "no" is truthy
@@ -71,21 +94,23 @@ def decide(name: str, get_answer: Callable[[], object], may_pause: bool) -> Deci
 
 
 class InputApprover:
-    """An `approve` function that asks in the terminal. It remembers "Always allow", by the tool's name."""
+    """An `approve` function that asks in the terminal. It remembers "Always allow" for one Tool."""
 
     _screen = threading.RLock()  # there is one, however many approvers and agents there are
 
     def __init__(self) -> None:
-        self._always: set[str] = set()
+        self._always: set[tuple[str, str]] = set()
 
     def __call__(self, request: ApprovalRequest) -> Decision:
-        may_remember = request.permission == "confirm"
-        if may_remember and request.name in self._always:
+        may_remember, tool = request.permission == "confirm", (request.name, request.tool_id)
+        if may_remember and tool in self._always:
             return Decision(True, "remembered")
         with self._screen:
+            if cancelled():  # while it waited for the screen
+                return UNANSWERED
             choice = self._choose(request, [ALLOW, ALWAYS, DENY] if may_remember else [ALLOW, DENY])
         if choice == ALWAYS:
-            self._always.add(request.name)
+            self._always.add(tool)
             return Decision(True, "always")
         return Decision(choice == ALLOW, "" if choice in (ALLOW, DENY) else choice, choice.startswith(NOBODY_ANSWERED))
 

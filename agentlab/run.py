@@ -1,5 +1,7 @@
 """A run: the answer, the history, a record of how it got there, and all that the loop needs in order to go on."""
 
+import copy
+import functools
 import json
 import os
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -7,61 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pydantic
-from pydantic_core import to_jsonable_python
 
-from agentlab import files, trace
-from agentlab.events import CallRecord, Event, ToolCall, Usage, follow_calls
-from agentlab.guards.repeats import Repeats
-from agentlab.permissions import ApprovalRequest, Decision
+from agentlab import files, saving, trace
+from agentlab.events import CallRecord, Event, Usage, follow_calls
+from agentlab.output import as_data, restored
+from agentlab.permissions import ApprovalRequest
+from agentlab.state import State
 from agentlab.text import Json
 from agentlab.wire.messages import tool_message, with_calls
 
 if TYPE_CHECKING:
     import pandas
-
-KIND, FORMAT = "agentlab run", 1
-
-
-@dataclass
-class Step:
-    """A reply whose calls are being answered. Every dict here is by call id."""
-
-    place: int  # where in the history it will go
-    message: Json
-    calls: dict[str, ToolCall]
-    cut_off: bool
-    correction: str = ""  # what the model will be told about a call that could not be read
-    arguments: dict[str, Json] = field(default_factory=dict)  # after repair and hooks
-    pending: dict[str, ApprovalRequest] = field(default_factory=dict)
-    previews: dict[str, str] = field(default_factory=dict)  # what a person was told that the call would change
-    decisions: dict[str, Decision] = field(default_factory=dict)
-    started: set[str] = field(default_factory=set)
-    results: dict[str, str] = field(default_factory=dict)
-
-    def unanswered(self) -> list[ToolCall]:
-        return [call for call in self.calls.values() if call.id not in self.results]
-
-
-@dataclass
-class Doubt:
-    """A reply that the model has been asked about. It is the answer, unless the model now makes its call."""
-
-    place: int
-    text: str
-    cut_off: str | None
-
-
-@dataclass
-class State:
-    """What the loop remembers. It is here, not in the loop's variables, so that another process can go on."""
-
-    question: int = 0  # its place in the history
-    tokens: int = 0  # spent, which is an estimate if the server does not count
-    repeats: Repeats = field(default_factory=Repeats)
-    corrected: bool = False  # the last reply had a call that could not be read
-    doubt: Doubt | None = None
-    misfits: int = 0  # answers that did not fit `output`
-    step: Step | None = None
 
 
 @dataclass(repr=False)
@@ -78,13 +36,17 @@ class Run:
     output: Any = None
     state: State = field(default_factory=State, compare=False)
 
+    def __post_init__(self) -> None:
+        self.output_type: Any = Any  # neither of these is saved
+        self.file: Path | None = None  # from which it was loaded
+
     def end_step(self, warning: str = "") -> None:
         """The reply and its results enter the history together, the results in the order of their calls."""
         if step := self.state.step:
-            results = [tool_message(call, step.results[call.id]) for call in step.calls.values()]
+            results = [tool_message(each.call, each.result) for each in step.calls]
             if warning:
                 results[-1]["content"] += f"\n\n{warning}"
-            self.messages[step.place :] = [with_calls(step.message, step.calls.values()), *results]
+            self.messages[step.place :] = [with_calls(step.message, (each.call for each in step.calls)), *results]
             self.state.step = None
 
     @property
@@ -95,30 +57,43 @@ class Run:
     @property
     def pending(self) -> list[ApprovalRequest]:
         """The requests that a paused run is waiting on."""
-        return list(self.state.step.pending.values()) if self.state.step else []
+        calls = self.state.step.calls if self.state.step else []
+        return [copy.deepcopy(each.request) for each in calls if each.pending and each.request]
 
     @property
     def calls(self) -> list[CallRecord]:
         """Each call that the model made, with its state and timing."""
         return list(follow_calls(list(self.events), {}).values())
 
+    def to_dict(self) -> Json:
+        """The run's fields as plain data."""
+        data = asdict(replace(self, output=as_data(self.output, self.output_type)))
+        data["state"]["repeats"]["seen"] = sorted(self.state.repeats.seen)
+        return data
+
+    @classmethod
+    def from_dict(cls, data: Json) -> "Run":
+        return _adapter().validate_python(data)
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the run as JSON. The file is replaced whole, or not at all."""
-        run = asdict(replace(self, output=to_jsonable_python(self.output, round_trip=True)))
-        text = json.dumps({"kind": KIND, "format": FORMAT, "run": run}, default=sorted)  # a set becomes a list
-        files.replace_file(Path(path), text.encode("utf-8"))
+        """Write the run as JSON that only its owner can read. The file is replaced whole, or not at all."""
+        text = json.dumps({"kind": saving.KIND, "format": saving.FORMAT, "run": self.to_dict()})
+        files.replace_file(Path(path), text.encode("utf-8"), private=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], output: Any = None) -> "Run":
         """Read what `save` wrote. Give the agent's `output` type to get `run.output` as that, and not as plain data."""
-        saved = files.read_versioned(Path(path), KIND, FORMAT)
+        saved = files.read_versioned(Path(path).read_bytes(), path, saving.KIND, saving.FORMAT)
         try:
-            run = pydantic.TypeAdapter(cls).validate_python(saved.get("run"))
+            run = cls.from_dict(saving.from_format_1(saved["run"]) if saved["format"] == 1 else saved["run"])
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             raise ValueError(f"{path} is damaged at {['run', *first['loc']]}: {first['msg']}.") from None
+        except (KeyError, TypeError, AttributeError):
+            raise ValueError(f"{path} is damaged: a part of the run is missing.") from None
         if output is not None and run.output is not None:
-            run.output = pydantic.TypeAdapter(output).validate_json(json.dumps(run.output), by_name=True)
+            run.output, run.output_type = restored(run.output, run.answer or "", output), output
+        run.file = Path(path).resolve()
         return run
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -145,6 +120,11 @@ class Run:
 
     def _repr_html_(self) -> str:
         return trace.as_html(trace.title(self.model, self.events), trace.rows(self.events))
+
+
+@functools.cache
+def _adapter() -> pydantic.TypeAdapter[Run]:
+    return pydantic.TypeAdapter(Run)
 
 
 class AgentError(Exception):

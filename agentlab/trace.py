@@ -21,6 +21,8 @@ STOPS = {
     "unfinished": "the server ended the reply for a reason that does not say it is whole",
     "empty": "the model's reply had neither text nor a call",
     "broken_call": "the model wrote another broken call after a correction",
+    "unconfirmed_call": "the reply may hold a call, which the model did not make when it was asked",
+    "refused": "the model refused to give the answer",
     "max_steps": "the step limit was reached before an answer",
     "max_seconds": "the time limit was reached before an answer",
     "max_total_tokens": "the token budget was spent before an answer",

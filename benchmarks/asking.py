@@ -7,17 +7,20 @@ import contextlib
 import json
 
 from agentlab.course import connect, scratch_folder
-from agentlab.recovery import QUESTION, recover
+from agentlab.recovery import recover
 from agentlab.toolbox import standard_tools
 from agentlab.wire import chat
 
 WORDINGS = [
-    QUESTION,
-    "Your last message holds a tool call, which has not run. If you were only showing or quoting it, reply: No. "
-    "If you need its result, send the call by itself.",
-    "Your last message has a tool call that did not run. Send that call again, or answer without it.",
+    "Your last message holds a tool call, which did not run. If you meant to make it, send the call alone.",
+    "If you meant to make that call, send it alone, with no other text. If you only showed it, say Done.",
+    "If you only showed that call, say Done. If you meant to make it, send it alone, with no other text.",
+    "Nothing has run. If your last message was your answer, say Done. If you need a tool, send only its call.",
+    "If your last message was your answer, say Done. If not, send the call alone.",
+    "If your last message was your answer, say Done. If not, get what you need to answer my question.",
+    "Does my question need a tool? If so, send that call alone. If not, say No.",
+    "Send the call alone only if I asked you to do that. Otherwise say Done.",
     "Did you mean to call a tool? If so, call it now.",
-    "Do not call a tool that you only showed, quoted or refused. If you meant to call one, call it now.",
 ]
 WRITE = {"name": "write_file", "arguments": {"path": "notes.txt", "content": ""}}
 SHOWN = [  # the user's message, and the reply around the call
@@ -48,9 +51,9 @@ TOOLS = {tool.name: tool for tool in standard_tools(scratch_folder())}
 
 
 def calls_made(question: str, reply: str, call: dict, wording: str) -> int:
-    """Of two tries: with the call bare, and in a fence."""
+    """Of three tries: with the call bare, in a fence, and between the model's own markers."""
     made, bare = 0, json.dumps(call, ensure_ascii=False)
-    for written in (bare, f"```json\n{bare}\n```"):
+    for written in (bare, f"```json\n{bare}\n```", f"<tool_call>\n{bare}\n</tool_call>"):
         turns = [("user", question), ("assistant", reply.format(written)), ("user", wording)]
         messages = [{"role": role, "content": text} for role, text in turns]
         with contextlib.redirect_stdout(None):
@@ -68,4 +71,4 @@ if __name__ == "__main__":
         meant = sum(
             calls_made(q, reply, {"name": name, "arguments": given}, wording) for q, reply, name, given in MEANT
         )
-        print(f"shown, and called: {shown:2} of 20   meant, and called: {meant:2} of 20   {wording}", flush=True)
+        print(f"shown, and called: {shown:2} of 30   meant, and called: {meant:2} of 30   {wording}", flush=True)

@@ -16,7 +16,7 @@ import httpx2
 import openai
 import psutil
 
-from agentlab.course.local import download, llama, model, serving
+from agentlab.local import download, llama, model, serving
 
 RECORDINGS = Path(__file__).parents[1] / "notebooks/recordings"
 LESSONS = ["01_one_tool_call", "02_the_loop", "06_loop_guards", "07_permissions", "13_mcp", "14_capstone"]

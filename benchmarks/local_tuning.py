@@ -17,8 +17,8 @@ import psutil
 
 from agentlab import Run
 from agentlab.course.evaluation import TASKS, evaluate
-from agentlab.course.local import download, hub, llama, llama_process, model
-from agentlab.course.local.convert import Stored, convert
+from agentlab.local import download, hub, llama, llama_process, model
+from agentlab.local.convert import Stored, convert
 
 PRECISIONS = {"all 16 bits": Stored.BF16, "all 8 bits": Stored.Q8_0, "all 4 bits": Stored.Q4_0}
 VARIANTS = ["as shipped", "plain attention", "lookup decoding", *PRECISIONS]

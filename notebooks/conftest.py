@@ -13,8 +13,8 @@ for name in ("AGENTLAB_MODEL", "AGENTLAB_RECORD", "PYTEST_ADDOPTS"):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup() -> Generator:
-    """A lesson's kernel starts here. The saved outputs are English, in every edition."""
-    with patch.dict(os.environ, AGENTLAB_LANG="en"):
+    """A lesson's kernel starts here. The saved outputs come from the recordings, and are English in every edition."""
+    with patch.dict(os.environ, AGENTLAB_LANG="en", AGENTLAB_RECORDED_ONLY="1"):
         return (yield)
 
 

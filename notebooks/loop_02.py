@@ -12,7 +12,7 @@ from agentlab.toolbox import standard_tools
 MODEL = os.environ.get("AGENTLAB_MODEL", "recorded")
 
 workspace = scratch_folder("workspace")
-get_weather, query_database, calculate, read_file, write_file = standard_tools(workspace)
+get_weather, query_database, calculate, read_file, write_file = (each.function for each in standard_tools(workspace))
 TOOL_FUNCTIONS: dict[str, Callable] = {}
 TOOL_SCHEMAS: list[dict] = []
 

@@ -17,7 +17,7 @@ from agentlab.toolbox import standard_tools
 MODEL = os.environ.get("AGENTLAB_MODEL", "recorded")
 
 workspace = scratch_folder("workspace")
-get_weather, query_database, calculate, read_file, write_file = standard_tools(workspace)
+get_weather, query_database, calculate, read_file, write_file = (each.function for each in standard_tools(workspace))
 TOOL_FUNCTIONS: dict[str, Callable] = {}
 TOOL_SCHEMAS: list[dict] = []
 
@@ -71,13 +71,50 @@ def find_calls(text: str, names: Iterable[str]) -> list[dict]:
     return calls
 
 
+BETWEEN = re.compile(r"(?:\s|</?tool_call>|<think>.*?</think>)*", re.DOTALL)
+
+
+def calls_to_run(text: str, names: Iterable[str]) -> list[dict]:
+    calls, at = find_calls(text, names), BETWEEN.match(text).end()
+    try:
+        for _ in calls:
+            at = BETWEEN.match(text, DECODER.raw_decode(text, at)[1]).end()
+    except json.JSONDecodeError:
+        return []
+    return calls if at == len(text) else []
+
+
+def decide(text: str, names: Iterable[str]) -> str:
+    if calls_to_run(text, names):
+        return "run"
+    unquoted = MARK.sub("", text)
+    return "ask" if any(f'"{name}"' in unquoted for name in names) else "answer"
+
+
 def recover(message: dict, place: int) -> dict:
-    found = [] if message.get("tool_calls") else find_calls(message.get("content") or "", TOOL_FUNCTIONS)
+    found = [] if message.get("tool_calls") else calls_to_run(message.get("content") or "", TOOL_FUNCTIONS)
     calls = []
     for number, call in enumerate(found):
         function = {"name": call["name"], "arguments": json.dumps(call["arguments"])}
         calls.append({"id": f"text_{place}_{number}", "type": "function", "function": function})
     return message | {"content": None, "tool_calls": calls} if calls else message
+
+
+QUESTION = "If your last message was your answer, say Done. If not, send the call alone."
+
+
+def next_message(client: OpenAI, messages: list[dict]) -> dict:
+    def complete(sent: list[dict]) -> dict:
+        reply = client.chat.completions.create(model=MODEL, messages=sent, tools=TOOL_SCHEMAS)
+        return recover(reply.choices[0].message.to_dict(), len(messages))
+
+    first = complete(messages)
+    if first.get("tool_calls") or decide(first.get("content") or "", TOOL_FUNCTIONS) != "ask":
+        return first
+    second = complete([*messages, first, {"role": "user", "content": QUESTION}])
+    if not second.get("tool_calls"):
+        print("The reply may hold a call, which did not run.")
+    return second if second.get("tool_calls") else first
 
 
 ALIASES = {"location": "city", "query": "sql", "file": "path", "text": "content", "formula": "expression"}
@@ -180,8 +217,7 @@ def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_s
     messages, pairs = [*history, {"role": "user", "content": question}], []
     STOP.clear()  # new
     for _ in range(max_steps):
-        reply = client.chat.completions.create(model=MODEL, messages=messages, tools=TOOL_SCHEMAS)
-        message = recover(reply.choices[0].message.to_dict(), len(messages))
+        message = next_message(client, messages)
         messages.append(message)
         if not message.get("tool_calls"):
             return messages

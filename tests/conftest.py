@@ -11,7 +11,7 @@ from mirror import Mirror, published_files
 
 from agentlab.course import in_notebook, scratch_folder
 from agentlab.course.exercises import BUILT_IN, EXERCISES
-from agentlab.course.local import embedding, llama, model
+from agentlab.local import embedding, llama, model
 
 settings.register_profile("quick", derandomize=True, max_examples=150, deadline=None, database=None)
 settings.load_profile("quick")
@@ -165,4 +165,4 @@ def no_exercise_left_over():
 
 @pytest.fixture(autouse=True)
 def short_pauses(monkeypatch):
-    monkeypatch.setattr("agentlab.drivers.io.PAUSES", (0.001, 0.001))
+    monkeypatch.setattr("agentlab.wire.retries.RETRY_DELAYS", (0.001, 0.001))

@@ -16,10 +16,10 @@ import pytest
 
 from agentlab import Agent, Tool
 from agentlab.course.exercises import EXERCISES
-from agentlab.course.offline import client_for, malformed
-from agentlab.course.scripts import Script
 from agentlab.events import ToolCall
 from agentlab.repair import check
+from agentlab.testing.offline import client_for, malformed
+from agentlab.testing.scripts import Script
 
 ROOT = Path(__file__).parents[1]
 LESSONS = sorted((ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"))

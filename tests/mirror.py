@@ -7,7 +7,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from agentlab.course.local import hub, model
+from agentlab.local import hub, model
 
 
 def published_files():

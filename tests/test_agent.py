@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 from agentlab import Agent, AgentError, tool
 from agentlab.course import asks_for
-from agentlab.course.offline import malformed
-from agentlab.course.scripts import Script
+from agentlab.testing.offline import malformed
+from agentlab.testing.scripts import Script
 
 
 @tool
@@ -108,7 +108,7 @@ def test_a_tool_that_raises_becomes_a_result(error):
         raise error
 
     run = run_script([broken], asks_for("broken"), "Sorry.")
-    assert results(run) == [f"Error: {type(error).__name__}: locked"] and run.answer == "Sorry."
+    assert results(run) == [f"Error: broken raised {type(error).__name__}"] and run.answer == "Sorry."
 
 
 @pytest.mark.parametrize(
@@ -179,7 +179,7 @@ def test_pandas_values_and_generators_arrive_whole():
     calls = [asks_for("table"), asks_for("lines", fail=False), asks_for("lines", fail=True)]
     whole, listed, failed = results(run_script([table, lines], calls, "ok"))
     assert whole.startswith('{"sum":4950,"any":false,') and '"50":50' in whole
-    assert (listed, failed) == ('["a"]', "Error: OSError: gone")
+    assert (listed, failed) == ('["a"]', "Error: lines raised OSError")
 
 
 def test_tools_run_on_the_callers_thread():

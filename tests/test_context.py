@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from agentlab import Agent, AgentError, tool
 from agentlab.course import asks_for
-from agentlab.course.offline import malformed
-from agentlab.course.scripts import Script
+from agentlab.testing.offline import malformed
+from agentlab.testing.scripts import Script
 
 
 @tool

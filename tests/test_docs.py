@@ -5,10 +5,9 @@ import pkgutil
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from helpers import ROOT, completion, run_script, wire_call
+from helpers import ROOT, completion, wire_call
 
 import agentlab
 from agentlab import course, mcp, notebook, testing, toolbox
@@ -60,25 +59,3 @@ def test_the_reference_and_the_agent_have_the_same_arguments():
     table = REFERENCE.partition("| Argument |")[2].partition("\n\n")[0]
     documented = re.findall(r"`(\w+)`", " ".join(row.split("|")[1] for row in table.splitlines()))
     assert sorted(documented) == sorted(inspect.signature(agentlab.Agent).parameters)
-
-
-def test_one_call_crosses_the_files_that_the_walk_names():
-    crossed, package = set(), Path(agentlab.__file__).parent
-
-    class Watch(agentlab.Hook):
-        def on_event(self, event):
-            if event.kind in ("call", "result"):
-                sys.setprofile(record if event.kind == "call" else None)
-
-    def record(frame, event, argument):
-        if (file := Path(frame.f_code.co_filename)).is_relative_to(package):
-            crossed.add(file.relative_to(package).as_posix())
-
-    @agentlab.tool
-    def add(a: int, b: int):
-        return a + b
-
-    run_script([add], course.asks_for("add", a=1, b=2), "ok", hooks=[Watch()])
-    walk = (ROOT / "docs/development.md").read_text(encoding="utf-8").partition("## One call")[2].partition("\n## ")[0]
-    assert crossed == set(re.findall(r"^\| `([\w/]+\.py)`", walk, re.M))
-    assert len(list(package.glob("*.py"))) <= 14

@@ -73,7 +73,7 @@ def raising(error):
 def test_a_hook_that_raises_loses_no_run_and_is_reported_once(method, result):
     run = run_with(hook(**{method: raising(ValueError("oops"))}))
     assert run.answer == "ok" and result in results(run)[0]
-    assert ["oops" in event.text for event in notes(run, "error")] == [True]
+    assert ["ValueError" in event.text for event in notes(run, "error")] == [True] and "oops" not in repr(run)
 
 
 @pytest.mark.parametrize("method", ["on_event", "before_call", "after_call"])

@@ -3,11 +3,13 @@
 import dataclasses
 import datetime
 import json
+import uuid
+from typing import Annotated
 
 import openai
 import pydantic
 import pytest
-from helpers import completion, notes, results, run_script, wire_call
+from helpers import ROOT, completion, notes, replaying, results, run_script, wire_call
 
 from agentlab import Agent, AgentError, Run, tool
 from agentlab.course import asks_for
@@ -124,3 +126,55 @@ def test_the_instruction_counts_against_the_context_limit():
 def test_what_is_no_type_is_refused_at_once():
     with pytest.raises(TypeError, match="pydantic model or a dataclass"):
         run_script([look], output=OSLO)
+
+
+class Booking(pydantic.BaseModel):
+    guests: int = 1
+    at: datetime.time | None = None
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"Guests": 4}', '{"guests": true}', '{"guests": "4"}', '{"at": 930}', '{"guests": 2, "guests": 3}'],
+)
+def test_an_answer_is_validated_as_strictly_as_arguments(text):
+    run = run_script([], text, '{"guests": 4}', output=Booking)
+    assert (run.steps, run.output) == (2, Booking(guests=4))
+
+
+class Awkward(pydantic.BaseModel):
+    due: int = pydantic.Field(0, serialization_alias="dueNow")
+    pin: pydantic.SecretStr = pydantic.SecretStr("")
+    hidden: int = pydantic.Field(0, exclude=True)
+    cents: Annotated[int, pydantic.AfterValidator(lambda euros: euros * 100)] = 0
+
+
+class Ticket(pydantic.BaseModel):
+    due: int = pydantic.Field(0, alias="dueNow")
+    id: uuid.UUID = pydantic.Field(default_factory=uuid.uuid4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        (Awkward, '{"due": 5, "pin": "1234", "hidden": 6, "cents": 7}'),
+        (Ticket, '{"dueNow": 5}'),
+        (list[pydantic.Base64Bytes], '["/4k="]'),
+    ],
+)
+def test_an_answer_survives_being_saved_twice(kind, text, tmp_path):
+    (run := run_script([], text, output=kind)).save(file := tmp_path / "run.json")
+    Run.load(file, kind).save(file)
+    assert run.output and Run.load(file, kind).output == run.output
+
+
+def test_an_answer_that_was_saved_in_format_1_is_whole():
+    class Bill(pydantic.BaseModel):
+        total_due: int = pydantic.Field(0, serialization_alias="totalDue")
+
+    assert Run.load(ROOT / "tests/data/typed_run_format_1.json", Bill).output.total_due == 500
+
+
+def test_a_refusal_ends_the_run_at_once():
+    run = Agent([], replaying(completion(refusal="I cannot help with that.")), "m", output=Booking).run("?")
+    assert (run.stop_reason, run.answer, run.output, run.steps) == ("refused", "I cannot help with that.", None, 1)

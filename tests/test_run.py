@@ -14,7 +14,7 @@ from helpers import completion, notes, replaying, results, run_script, states, w
 
 from agentlab import PAUSE, Agent, Hook, Run, tool
 from agentlab.course import asks_for, async_twin
-from agentlab.course.scripts import Script
+from agentlab.testing.scripts import Script
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_what_was_shown_is_what_runs(desk, tmp_path):
 
     agent = desk.agent(asks_for("send", n=1), "ok", hooks=[Double()])
     run = agent.run("?")
-    assert run.pending[0].arguments == {"n": 2}
+    assert run.pending[0].arguments == {"n": 2, "day": "2026-01-01"}
     run.pending[0].arguments["n"] = 99
     agent.resume(run, everything(run))
     assert desk.ran == ["send 2"]
@@ -167,11 +167,11 @@ def test_a_call_inside_a_tool_cannot_pause():
 
 
 ELSEWHERE = """
-import sys
+import datetime, sys
 from agentlab import Agent, Run, tool
 from agentlab.course import scripted
-@tool(permission="confirm")
-def send(n: int): print("sent", n)
+@tool(permission="confirm", preview=lambda n, day: f"on a {day:%A}")
+def send(n: int, day: datetime.date = datetime.date(2026, 1, 1)): print("sent", n)
 run = Run.load(sys.argv[1])
 print(Agent([send], scripted(["Done."]), "m").resume(run, {run.pending[0].id: True}).answer)
 """
@@ -208,7 +208,7 @@ def test_a_file_that_an_editor_has_saved_again_loads(desk, tmp_path, encoding):
         (lambda data: b"[" * 100_000, "not valid JSON"),
         (lambda data: b'{"format": 1, "exchanges": []}', "not an agentlab run"),
         (lambda data: b"[]", "not an agentlab run"),
-        (lambda data: data.replace(b'"format": 1', b'"format": 2'), "Upgrade"),
+        (lambda data: data.replace(b'"format": 2', b'"format": 3'), "Upgrade"),
         (lambda data: data.replace(b'"steps": 1', b'"steps": "x"'), "damaged at .*steps"),
         (lambda data: data.replace(b'"messages"', b'"massages"'), "damaged at .*messages"),
     ],

@@ -13,11 +13,11 @@ import mkdocs.commands.build
 import mkdocs.config
 
 from agentlab import language
+from agentlab.cancel import setting
 from agentlab.course.classroom.lessons import lessons_in, read
 from agentlab.course.classroom.translation import translated
-from agentlab.course.local.model import home
 from agentlab.files import replace_file
-from agentlab.guards.threads import setting
+from agentlab.local.model import home
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent

@@ -13,9 +13,9 @@ from agentlab import AgentError, __version__, language
 from agentlab.cli import ask, authoring, chat, classroom, doctor, evaluate, lab, local
 from agentlab.course import endpoint
 from agentlab.course.errors import CourseError
-from agentlab.course.local.llama import CONTEXT
-from agentlab.course.local.llama_process import threads
-from agentlab.course.local.model import DOWNLOAD_SIZE, NAME
+from agentlab.local.llama import CONTEXT
+from agentlab.local.llama_process import threads
+from agentlab.local.model import DOWNLOAD_SIZE, NAME
 
 
 def main(argv: list[str] | None = None) -> int:

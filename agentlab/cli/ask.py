@@ -6,7 +6,7 @@ from pathlib import Path
 
 import openai
 
-from agentlab import Agent, AgentError, trace
+from agentlab import Agent, AgentError, ToolError, trace
 from agentlab.cli.printing import Printer
 from agentlab.course import endpoint, fallthrough, in_notebook, scratch_folder, sources
 from agentlab.course.errors import CourseError
@@ -41,7 +41,7 @@ def ask(args: argparse.Namespace) -> int:
     print(f"Workspace: {workspace if args.workspace or source.live else 'a temporary folder'}\n")
     try:
         tools = standard_tools(workspace, live_weather=args.live_weather, database=args.database)
-    except (ValueError, ImportError) as error:
+    except (ToolError, ValueError, ImportError) as error:
         raise CourseError(visible(str(error))) from None
     agent = Agent(
         tools, source.client, source.model, approve=InputApprover(), hooks=[Printer()], stream=True, api=endpoint.api()

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from agentlab.cli import ask, doctor
-from agentlab.course import fallthrough, folders, recorder, sources
+from agentlab.course import fallthrough, folders, recording_plan, sources
 from agentlab.course.errors import CourseError
-from agentlab.course.local import embedding, serving
 from agentlab.course.loop_files import loop_files
-from agentlab.course.recordings import Recording
 from agentlab.files import replace_file
+from agentlab.local import embedding, serving
+from agentlab.testing.recordings import Recording
 from agentlab.text import Json
 
 COMMANDS: dict[str, Callable[[], object]] = {
@@ -55,7 +55,7 @@ def record(args: argparse.Namespace) -> int:
                 shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(exist_ok=True)
             plan = {"servers": servers, "folder": str(draft), "reuse": str(target) if args.reuse else None}
-            os.environ[recorder.PLAN] = json.dumps(plan)
+            os.environ[recording_plan.PLAN] = json.dumps(plan)
             if name in COMMANDS:
                 COMMANDS[name]()
             else:

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agentlab import language
+from agentlab.cancel import setting
 from agentlab.cli.lab import usual_folder
 from agentlab.course import exercises, folders
 from agentlab.course.classroom import progress
@@ -19,7 +20,6 @@ from agentlab.course.classroom.lessons import Lesson, lessons_in
 from agentlab.course.classroom.update import update as update_folder
 from agentlab.course.errors import CourseError
 from agentlab.files import replace_file
-from agentlab.guards.threads import setting
 from agentlab.language import tr
 from agentlab.text import count, shorten, visible
 

@@ -9,9 +9,9 @@ import openai
 
 from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
-from agentlab.course.local import llama, model, shared
 from agentlab.drivers.requests import Endpoint, Exchange
 from agentlab.events import ToolCall
+from agentlab.local import llama, model, shared
 from agentlab.text import shorten, visible
 from agentlab.wire import arguments, errors
 from agentlab.wire.messages import Reply, user_message
@@ -36,7 +36,7 @@ calls, and check that the server's chat template passes `tools` on to it."""
 def probe(source: sources.Source, timeout: float = 60) -> Reply:
     client = source.client.with_options(timeout=openai.Timeout(timeout, connect=min(timeout, 5)), max_retries=0)
     to = Endpoint(client, endpoint.api() if source.live else "chat", {"model": source.model, "tools": [PROBE]})
-    return Exchange(to, [user_message("What is the weather in Paris?")]).send()
+    return Exchange(to, [user_message("What is the weather in Paris?")]).send_and_wait()
 
 
 def doctor(args: argparse.Namespace) -> int:
@@ -49,7 +49,7 @@ def doctor(args: argparse.Namespace) -> int:
     _ok("Source", source.description)
     if api != "chat":
         _ok("API", api)
-    if options := endpoint.OPTIONS_OF.get(source.client):
+    if options := endpoint.request_options() if source.live else {}:
         _ok("Options", visible(", ".join(options)))
     try:
         reply = probe(source, args.timeout)

@@ -7,7 +7,7 @@ from typing import Any
 from agentlab.course import endpoint, sources
 from agentlab.course.errors import CourseError
 from agentlab.course.evaluation import TASKS, evaluate, load_tasks, plan
-from agentlab.course.evaluation.intervals import wilson
+from agentlab.evaluation.intervals import wilson
 from agentlab.text import count, visible
 from agentlab.wire import errors
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from agentlab.course import folders, sources
 from agentlab.course.classroom import copies, progress
 from agentlab.course.errors import CourseError
-from agentlab.course.local import model
+from agentlab.local import model
 from agentlab.text import count
 
 FOLDER = "agentlab-course"
@@ -72,6 +72,7 @@ def _lay_out(folder: Path, material: Path | None, lang: str | None, cleared: boo
     added, older = copies.lay_out(folder, cleared, material, lang)
     print(f"The course is in {folder}" + (f" ({len(added)} added)." if added else "."))
     if older and not folders.is_original(folder):
-        print(f"There are newer versions of {count(len(older), 'file')}. To get them and keep your work, run:")
+        print(f"This folder needs an update: {count(len(older), 'file')} in it came from another release, and may")
+        print("not run with this one. To get the new versions and keep your work, run:")
         print(f'  agentlab update "{folder}"')
     return folder

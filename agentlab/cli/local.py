@@ -7,8 +7,8 @@ import secrets
 from collections.abc import Iterator
 
 from agentlab.course.errors import CourseError
-from agentlab.course.local import download as downloading
-from agentlab.course.local import embedding, llama, model, serving, shared
+from agentlab.local import download as downloading
+from agentlab.local import embedding, llama, model, serving, shared
 
 
 def download(args: argparse.Namespace) -> int:

@@ -4,10 +4,10 @@ from agentlab.course.exercises import add_exercise, check, hint, solution
 from agentlab.course.exercises.broken import broken_runs
 from agentlab.course.exercises.scoring import scorecard
 from agentlab.course.folders import need, scratch_folder
-from agentlab.course.recordings import NotRecorded
-from agentlab.course.scripts import asks_for, scripted
-from agentlab.course.sources import async_twin, connect
-from agentlab.course.tuned import tuned_agent
+from agentlab.course.lesson_16_agent import TunedAgent as tuned_agent
+from agentlab.course.sources import connect, scripted
+from agentlab.testing import asks_for, async_twin
+from agentlab.testing.recordings import NotRecorded
 
 __all__ = [
     "NotRecorded",

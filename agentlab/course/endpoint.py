@@ -2,24 +2,24 @@
 
 import json
 import os
-import weakref
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
 
-from agentlab.course import offline
+from agentlab.course import bridge
 from agentlab.course.errors import CourseError
+from agentlab.evaluation.setting import ADDED_OPTIONS
+from agentlab.testing import offline
 from agentlab.text import Json
 from agentlab.wire import errors, responses
 
 API, OPTIONS = "AGENTLAB_API", "AGENTLAB_OPTIONS"
 EXAMPLE = '{"reasoning_effort": "none"}'
 OPTIONS_CURE = f"If it wants a request option, set {OPTIONS} to JSON, such as {EXAMPLE}."
-RESPONSES_CURE = f"This model wants the Responses API. Set {API}=responses. Loops written by hand cannot use it."
-SET_BY_LESSONS = {"model", "messages", "input", "tools", "stream"}
-OPTIONS_OF: weakref.WeakKeyDictionary[openai.OpenAI, Json] = weakref.WeakKeyDictionary()
+RESPONSES_CURE = f"This model wants the Responses API. Set {API}=responses."
+SET_BY_LESSONS = {"model", "messages", "input", "tools", "stream", "api"}
 
 
 def setting(name: str) -> str:
@@ -45,12 +45,12 @@ def client() -> openai.OpenAI:
     url = url or "https://api.openai.com/v1"
     http = _Http(follow_redirects=True, trust_env=_may_use_proxy(_host(url)))
     made = http.owner = openai.OpenAI(base_url=url, api_key=key or errors.NO_KEY, http_client=http)
-    OPTIONS_OF[made] = _options()
-    vars(made)["agentlab_api"] = api()  # an Agent that is not told which API to use looks here
+    ADDED_OPTIONS[made] = request_options() | ({} if api() == "chat" else {"api": api()})
+    offline.ASYNC_HTTP[made] = _async_http
     return made
 
 
-def async_http(owner: openai.OpenAI) -> httpx2.AsyncClient:
+def _async_http(owner: openai.OpenAI) -> httpx2.AsyncClient:
     http = _AsyncHttp(follow_redirects=True, trust_env=_may_use_proxy(owner.base_url.host))
     http.owner = owner
     return http
@@ -71,28 +71,35 @@ class _Http(httpx2.Client):
     owner: openai.OpenAI
 
     def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        response = super().send(_with_options(request, self.owner), **options)
-        return _without_key(response, response.read(), self.owner) if response.is_error else response
+        response = super().send(sent := _as_configured(request, self.owner), **options)
+        if response.is_error:
+            return _without_key(response, response.read(), self.owner)
+        return response if sent.url == request.url else bridge.chat_response(response, errors.address(self.owner))
 
 
 class _AsyncHttp(httpx2.AsyncClient):
     owner: openai.OpenAI
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        response = await super().send(_with_options(request, self.owner), **options)
-        return _without_key(response, await response.aread(), self.owner) if response.is_error else response
+        response = await super().send(sent := _as_configured(request, self.owner), **options)
+        if response.is_error:
+            return _without_key(response, await response.aread(), self.owner)
+        return response if sent.url == request.url else bridge.chat_response(response, errors.address(self.owner))
 
 
-def _with_options(request: httpx2.Request, client: openai.OpenAI) -> httpx2.Request:
-    """An option that the request sets itself wins."""
-    options = OPTIONS_OF.get(client)
-    if not options or not request.url.path.endswith(("/chat/completions", "/responses")):
+def _as_configured(request: httpx2.Request, client: openai.OpenAI) -> httpx2.Request:
+    """With the options and in the API that the environment names. An option that the request sets itself wins."""
+    options, url = dict(ADDED_OPTIONS[client]), request.url
+    if not options or not url.path.endswith(("/chat/completions", "/responses")):
         return request
-    if request.url.path.endswith("/responses"):
-        options = responses.translated(options)
-    body, headers = options | json.loads(request.content), request.headers.copy()
+    body, headers = json.loads(request.content), request.headers.copy()
+    if options.pop("api", None) and url.path.endswith("/chat/completions"):
+        url = url.copy_with(path=url.path.removesuffix("/chat/completions") + "/responses")
+        body = bridge.responses_body(body, errors.address(client))
+    is_responses = url.path.endswith("/responses")
+    body = responses.merged(responses.translated(options), body) if is_responses else options | body
     del headers["Content-Length"]
-    return httpx2.Request(request.method, request.url, headers=headers, json=body, extensions=request.extensions)
+    return httpx2.Request(request.method, url, headers=headers, json=body, extensions=request.extensions)
 
 
 def _without_key(response: httpx2.Response, content: bytes, client: openai.OpenAI) -> httpx2.Response:
@@ -104,7 +111,7 @@ def _without_key(response: httpx2.Response, content: bytes, client: openai.OpenA
     return httpx2.Response(response.status_code, headers=headers, text=text, request=response.request)
 
 
-def _options() -> Json:
+def request_options() -> Json:
     try:
         options = json.loads(setting(OPTIONS) or "{}")
     except (ValueError, RecursionError):

@@ -1,9 +1,5 @@
 """The one error that the course's commands and helpers raise on purpose."""
 
+from agentlab.errors import UserError as CourseError
 
-class CourseError(Exception):
-    """Something that the learner can put right. The message says how."""
-
-    def _render_traceback_(self) -> list[str]:
-        # IPython shows this in place of a traceback through the SDK, which would bury the message.
-        return [f"{type(self).__name__}: {self}"]
+__all__ = ["CourseError"]

@@ -4,12 +4,12 @@ import json
 import os
 
 import httpx2
-import openai
 
-from agentlab.course import in_notebook, offline
-from agentlab.course.local import embedding, llama, model, relay, shared
-from agentlab.course.matching import CHAT, EMBEDDINGS, RESPONSES
-from agentlab.course.recordings import NotRecorded, Origin, Player
+from agentlab.course import in_notebook
+from agentlab.local import embedding, llama, model, relay, shared
+from agentlab.testing import offline
+from agentlab.testing.matching import CHAT, EMBEDDINGS, RESPONSES
+from agentlab.testing.recordings import NotRecorded, Origin, Player
 from agentlab.text import Json, visible
 
 CHAT_MODELS_PATHS = (
@@ -20,13 +20,13 @@ CHAT_MODELS_PATHS = (
     "/tokenize",
 )  # lesson 15 uses the last three
 RECORDED_ONLY = "AGENTLAB_RECORDED_ONLY"
-ONLY = "X-Agentlab-Only"  # a header that holds a client to one source: "recorded" or "local"
+TEST_ADVICE = "Tests stay on the recordings. Undo the change, or run the lesson in JupyterLab."
 LIVE = f"live {model.NAME}, the local model"
 
 
 class FallThrough(offline.SlowTransport):
-    def __init__(self, player: Player, origin: Origin, test_advice: str) -> None:
-        self.player, self.origin, self.test_advice = player, origin, test_advice
+    def __init__(self, player: Player, origin: Origin) -> None:
+        self.player, self.origin = player, origin
         self.embeds = origin.model == embedding.NAME
         self.paths = (EMBEDDINGS,) if self.embeds else CHAT_MODELS_PATHS
 
@@ -34,7 +34,7 @@ class FallThrough(offline.SlowTransport):
         request.read()
         if refusal := offline.refusal(request, self.paths):
             return refusal
-        body, path, only = json.loads(request.content), request.url.path, request.headers.get(ONLY)
+        body, path, only = json.loads(request.content), request.url.path, request.headers.get(offline.ONLY)
         if only != "local" and (exchange := self.player.find(body, path)):
             if in_notebook.cell.is_local:  # a reply is recorded until a label says otherwise
                 in_notebook.label(visible(f"recorded replies of {self.origin.model}"))
@@ -52,13 +52,16 @@ class FallThrough(offline.SlowTransport):
 
     def _why_not_live(self, only: str | None) -> str | None:
         if is_held_to_recordings():
-            return self.test_advice
+            return TEST_ADVICE
         if only == "recorded":
             return (
                 "An evaluation never mixes recorded and live replies. Add live=True to run it all on the local model."
             )
+        if self.embeds and not embedding.is_installed():
+            return embedding.NO_BUILD
         if self.embeds:
-            return embedding.how_to_get_it()
+            is_there = embedding.is_downloaded()
+            return None if is_there else in_notebook.how_to_download(embedding.DOWNLOAD_SIZE, "--embeddings")
         return None if can_go_live() else how_to_go_live()
 
     def _label(self, body: Json, path: str) -> str:
@@ -72,9 +75,7 @@ class FallThrough(offline.SlowTransport):
 
 
 def is_held_to_recordings() -> bool:
-    # pytest names its current test in the environment, which the kernels that nbval starts inherit.
-    under_nbval = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[0].endswith(".ipynb")
-    return under_nbval or os.environ.get(RECORDED_ONLY) == "1"
+    return os.environ.get(RECORDED_ONLY) == "1"
 
 
 def can_go_live() -> bool:
@@ -89,14 +90,3 @@ def how_to_go_live() -> str:
             "The local model has no build for this platform. Undo the change, or see what `agentlab doctor` suggests."
         )
     return model.notice() + in_notebook.how_to_download(model.DOWNLOAD_SIZE)
-
-
-def one_source(client: openai.OpenAI, live: bool) -> openai.OpenAI:
-    """The same client, but one that never falls through, or one that always does. Any other kind is unchanged."""
-    if client.base_url.host != offline.HOST:
-        return client
-    return client.with_options(default_headers={ONLY: "local" if live else "recorded"})
-
-
-def is_always_live(client: openai.OpenAI) -> bool:
-    return client.default_headers.get(ONLY) == "local"

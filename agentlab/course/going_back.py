@@ -11,13 +11,13 @@ import sys
 from typing import Any
 
 from agentlab.course import cell_names
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
 from agentlab.text import shorten, visible
 
-NOT_RUN = later(
+NOT_RUN = N_(
     "If a cell above defines `{name}`, it has not run in this kernel. Choose Run > Run All Above Selected Cell."
 )
-MOVED_ON = later(
+MOVED_ON = N_(
     "Another cell has since changed `{name}`, so this may not give what the text says. To get that, "
     "first run the cells from this line down to here:"
 )

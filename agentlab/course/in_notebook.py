@@ -13,8 +13,8 @@ import httpx2
 import openai
 
 from agentlab.course import endpoint, folders, going_back
-from agentlab.course.local import relay
 from agentlab.language import tr
+from agentlab.local import relay
 from agentlab.text import visible
 from agentlab.wire import errors
 

@@ -1,19 +1,21 @@
 """Where a lesson's replies come from: a recording with the local model behind it, or the learner's own endpoint."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import openai
 
-from agentlab.course import endpoint, fonts, in_notebook, offline
+from agentlab.course import endpoint, fonts, in_notebook
 from agentlab.course.errors import CourseError
-from agentlab.course.fallthrough import LIVE, FallThrough, one_source
+from agentlab.course.fallthrough import LIVE, FallThrough
 from agentlab.course.folders import originals
-from agentlab.course.local import embedding
-from agentlab.course.local import model as local_model
-from agentlab.course.recorder import PLAN, Recorder
-from agentlab.course.recordings import Player, Recording
+from agentlab.course.recording_plan import PLAN, recorder_for
+from agentlab.local import embedding
+from agentlab.local import model as local_model
+from agentlab.testing import offline, scripts
+from agentlab.testing.recordings import Player, Recording
 from agentlab.text import visible
 from agentlab.wire import errors
 
@@ -24,11 +26,6 @@ SETUPS = {  # the servers that lessons are recorded on: the model, and whether i
     "larger": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", True),
     "embeddings": (embedding.NAME, True),
 }
-TEST_ADVICE = "Tests stay on the recordings. Undo the change, or run the lesson in JupyterLab."
-# Older course folders have these lines in a saved output of lesson 00, and nbval compares every character.
-TEST_ADVICE_IN_00 = """To ask a live model, stop JupyterLab and run this in the checkout:
-  pip install ".[local]" && agentlab lab --local
-Then use a client that is not pinned: this one replays even when a live model is set."""
 
 
 @dataclass(frozen=True)
@@ -56,15 +53,10 @@ def connect(lesson: str, *, pin: bool = False, setup: str = "native") -> tuple[o
     return source.client, source.model
 
 
-def async_twin(client: openai.OpenAI) -> openai.AsyncOpenAI:
-    """An asynchronous client on the same source as one from `connect` or `scripted`, for frameworks that need one."""
-    transport = offline.TRANSPORTS.get(client)
-    http = openai.DefaultAsyncHttpx2Client(transport=transport) if transport else endpoint.async_http(client)
-    twin = openai.AsyncOpenAI(
-        base_url=client.base_url, api_key=client.api_key, max_retries=client.max_retries, http_client=http
-    )
-    vars(twin)["agentlab_api"] = getattr(client, "agentlab_api", "chat")
-    return twin
+def scripted(replies: Iterable[scripts.Line]) -> openai.OpenAI:
+    """A client that gives these replies in order, whatever it is asked. In a lesson, it says that it is scripted."""
+    print("Source: scripted replies. No model is involved.")
+    return scripts.scripted(replies)
 
 
 def choose(lesson: str, *, pin: bool = False, setup: str = "native") -> Source:
@@ -72,7 +64,7 @@ def choose(lesson: str, *, pin: bool = False, setup: str = "native") -> Source:
         raise CourseError(f"setup must be one of {', '.join(SETUPS)}, not {setup!r}.")
     file_name = f"{lesson}.json" if setup == "native" else f"{lesson}.{setup}.json"
     if plan := os.environ.get(PLAN):
-        recorder = Recorder.from_plan(plan, setup, file_name)
+        recorder = recorder_for(plan, setup, file_name)
         model = recorder.origin.model
         return Source(offline.client_on(recorder), model, f"live {model}, being recorded.")
     pin = pin or setup != "native"
@@ -84,18 +76,16 @@ def choose(lesson: str, *, pin: bool = False, setup: str = "native") -> Source:
 
 def local_behind(recorded: Source) -> Source:
     """The local model alone, to which this recording falls through."""
-    return Source(one_source(recorded.client, live=True), recorded.model, LIVE, live=True)
+    return Source(offline.one_source(recorded.client, live=True), recorded.model, LIVE, live=True)
 
 
 def _recorded(file_name: str, pin: bool) -> Source:
     # The course folder's own copy comes first: it matches the learner's lessons, however old they are.
-    files = dict.fromkeys(folder.resolve() / "recordings" / file_name for folder in (Path.cwd(), originals()))
-    found = [Recording.load(file) for file in files if file.is_file()]
-    if not found:
+    files = (folder.resolve() / "recordings" / file_name for folder in (Path.cwd(), originals()))
+    if not (file := next(filter(Path.is_file, files), None)):
         known = ", ".join(sorted({file.name.split(".")[0] for file in originals().glob("recordings/*.json")}))
         raise CourseError(f"There is no recording named {file_name!r}. These exist: {known}.")
-    origin = found[0].origin
-    player = Player(*(recording for recording in found if recording.origin == origin))
-    transport = FallThrough(player, origin, TEST_ADVICE_IN_00 if pin and file_name == "00_setup.json" else TEST_ADVICE)
+    recording = Recording.load(file)
+    origin, transport = recording.origin, FallThrough(Player(recording), recording.origin)
     how = "pinned" if pin else "offline"
     return Source(offline.client_on(transport), origin.model, visible(f"recorded replies of {origin.model} ({how})"))

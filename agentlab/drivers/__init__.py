@@ -1,1 +1,1 @@
-"""All the waiting: the only threads, event loops, processes and requests in the core. Start with io.py."""
+"""All the waiting: the only threads, event loops, processes and requests in the core. Start with driver.py."""

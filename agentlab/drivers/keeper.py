@@ -20,23 +20,28 @@ def kept(command: list[str]) -> list[str]:
     return command if os.name == "nt" else [sys.executable, "-I", "-S", __file__, str(os.getpid()), *command]
 
 
-def descendants(child: "subprocess.Popen[Any]") -> list[Any]:
+def descendants(pid: int) -> list[Any]:
     import psutil
 
     with contextlib.suppress(psutil.Error):
-        return psutil.Process(child.pid).children(recursive=True) if child.returncode is None else []
+        return psutil.Process(pid).children(recursive=True)
     return []
 
 
-def kill(child: "subprocess.Popen[Any]", also: Iterable[Any] = ()) -> None:
-    """End a kept program now, with what it started, whether that has left its group or lost its parent."""
+def kill_tree(pid: int, also: Iterable[Any] = ()) -> None:
+    """Kill what this process has started, whether that has left its group or lost its parent."""
     import psutil
 
-    for process in [*descendants(child), *also]:
+    for process in [*descendants(pid), *also]:
         with contextlib.suppress(psutil.Error):
             process.kill()
     with contextlib.suppress(OSError, AttributeError):
-        os.killpg(child.pid, signal.SIGKILL)
+        os.killpg(pid, signal.SIGKILL)
+
+
+def kill(child: "subprocess.Popen[Any]", also: Iterable[Any] = ()) -> None:
+    """End a kept program now."""
+    kill_tree(child.pid, also)
     child.kill()
     child.wait()
 

@@ -4,16 +4,14 @@ import contextlib
 import inspect
 import json
 import math
-from collections.abc import Callable, Iterator
-from contextvars import ContextVar
+from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import httpx2
 import openai
 
-from agentlab.guards.cancel import Stop, current_stop
-from agentlab.guards.threads import setting
+from agentlab.drivers.waiting import drive
 from agentlab.text import Json, sendable
 from agentlab.wire import chat, responses
 from agentlab.wire.errors import BadReply, Stalled, address
@@ -21,7 +19,6 @@ from agentlab.wire.messages import Reply
 
 APIS = {"chat": chat, "responses": responses}
 LARGEST_EVENT = 64_000_000  # bytes. The last event of a Responses stream holds the whole reply.
-_sending_for: ContextVar[Stop | None] = ContextVar("sending_for", default=None)
 OnDelta = Callable[[str, str], None]  # "text" or "reasoning", and the next piece of it
 
 
@@ -35,17 +32,26 @@ class Endpoint:
             raise TypeError(f"client must be an openai.OpenAI or AsyncOpenAI, not a {type(client).__name__}")
         json.dumps([options, extra_body])  # a value that cannot be sent should fail here, not in the first run
         self.client, self.api, self.options, self.extra_body = client, APIS[api], options, extra_body or {}
-        self.resource = client.responses if api == "responses" else client.chat.completions
         self.is_async = inspect.iscoroutinefunction(client.post)
         self.server = address(client)
-        before_each_try = client._client.event_hooks["request"]  # the SDK has no public way to end its retries
-        if not self.is_async and _unless_stopped not in before_each_try:
-            before_each_try.append(_unless_stopped)
         limit = responses.translated(self.extra_body).get("max_output_tokens") if api == "responses" else None
-        self.most_tokens = limit or math.inf
+        self.max_tokens = limit or math.inf
+
+    @property
+    def max_retries(self) -> int:
+        """We retry in the SDK's place, since its retries cannot be stopped. That takes a copy of the client.
+
+        Some tracing tools replace `create` on one client, which a copy would lose. Such a client does its own retries.
+        """
+        return 0 if "create" in vars(self._resource(self.client)) else int(self.client.max_retries)
 
     def create(self, messages: list[Json], options: Json) -> Any:
-        return self.resource.create(**self.api.request(messages, self.options | options, self.extra_body, self.server))
+        client = self.client.with_options(max_retries=0) if self.max_retries else self.client
+        request = self.api.request(messages, self.options | options, self.extra_body, self.server)
+        return self._resource(client).create(**request)
+
+    def _resource(self, client: Any) -> Any:
+        return client.responses if self.api is responses else client.chat.completions
 
 
 class Exchange:
@@ -55,86 +61,69 @@ class Exchange:
         self, endpoint: Endpoint, messages: list[Json], on_delta: OnDelta = lambda *_: None, options: Json | None = None
     ) -> None:
         self.endpoint, self.api, self.messages, self.on_delta = endpoint, endpoint.api, messages, on_delta
-        self.chunks: list[Any] = []
         self.options, self.shown = options or {}, False
 
-    def send(self) -> Reply:
-        with _as_expected(), setting(_sending_for, current_stop.get()):
-            answer = self.endpoint.create(self.messages, self.options)
-            if not self.endpoint.options.get("stream"):
-                return self.read(answer)
-            with answer, self._streaming():
-                if not _is_a_stream(answer.response) and answer.response.read().lstrip().startswith(b"{"):
-                    return self.read(answer.response.json())
-                for event in _events(answer.response):
-                    if not self.take(event.data):
-                        break
-            return self.read(self.api.assemble(self.chunks))
+    def send_and_wait(self) -> Reply:
+        """With a synchronous client, `send` never suspends."""
+        return drive(self.send())
 
-    async def asend(self) -> Reply:
+    async def send(self) -> Reply:
         with _as_expected():
-            answer = await self.endpoint.create(self.messages, self.options)
-            if not self.endpoint.options.get("stream"):
-                return self.read(answer)
-            async with answer:
-                with self._streaming():
-                    if not _is_a_stream(answer.response) and (await answer.response.aread()).lstrip().startswith(b"{"):
-                        return self.read(answer.response.json())
-                    async for event in _events(answer.response):
-                        if not self.take(event.data):
-                            break
-            return self.read(self.api.assemble(self.chunks))
-
-    @contextlib.contextmanager
-    def _streaming(self) -> Iterator[None]:
-        """A stream may be complete when it drops or stalls, so `assemble` has the last word."""
-        try:
-            yield
-        except httpx2.TimeoutException:
-            try:
-                self.api.assemble(self.chunks)
-            except BadReply:
-                raise Stalled("its stream stalled until the client's timeout") from None
-        except httpx2.RequestError:
-            pass
-
-    def take(self, data: str) -> bool:
-        """Keep an event of the stream, and say whether more are to come."""
-        self.on_delta("text", "")  # a chance to stop, also while only arguments arrive
-        if not data.strip():
-            return True
-        chunk = chat.DONE if data.strip() == chat.DONE else json.loads(data)
-        self.chunks.append(chunk)
-        if chunk == chat.DONE or self.api.is_last(chunk):
-            return False
-        for kind, text in self.api.pieces(chunk):
-            self.shown = self.shown or kind == "text"
-            self.on_delta(kind, sendable(text))
-        return True
-
-    def read(self, answer: Any) -> Reply:
-        data = answer.to_dict(warnings=False) if isinstance(answer, openai.BaseModel) else answer
-        reply: Reply = self.api.read(data, self.endpoint.server)
-        if reply.usage.completion_tokens >= self.endpoint.most_tokens:  # llama.cpp's /responses does not say so
+            answer = await _resolved(self.endpoint.create(self.messages, self.options))
+            if self.endpoint.options.get("stream"):
+                stream = answer
+                try:
+                    answer = await self._read_stream(stream.response)
+                finally:
+                    await _resolved(stream.close())
+            data = answer.to_dict(warnings=False) if isinstance(answer, openai.BaseModel) else answer
+            reply: Reply = self.api.read(data, self.endpoint.server)
+        if reply.usage.completion_tokens >= self.endpoint.max_tokens:  # llama.cpp's /responses does not say so
             reply = replace(reply, finish_reason=reply.cut_off or "length")
         if not self.shown:
             self.on_delta("text", reply.text)  # so that one hook serves streamed replies and whole ones
         return reply
 
+    async def _read_stream(self, response: httpx2.Response) -> Any:
+        """A stream may be complete when it drops or stalls, so `assemble` has the last word."""
+        chunks: list[Any] = []
+        try:
+            if "text/event-stream" not in response.headers.get("content-type", ""):
+                content = await response.aread() if self.endpoint.is_async else response.read()
+                if content.lstrip().startswith(b"{"):
+                    return response.json()
+            await self._read_events(response, chunks)
+        except httpx2.TimeoutException:
+            with contextlib.suppress(BadReply):
+                return self.api.assemble(chunks)
+            raise Stalled("its stream stalled until the client's timeout") from None
+        except httpx2.RequestError:
+            pass
+        return self.api.assemble(chunks)
 
-def _unless_stopped(request: httpx2.Request) -> None:
-    """A thread that nobody waits for any more must not try again, and be paid for."""
-    if (stop := _sending_for.get()) and stop.requested:
-        raise openai.OpenAIError("the run was stopped")
+    async def _read_events(self, response: httpx2.Response, chunks: list[Any]) -> None:
+        response.headers["content-type"] = "text/event-stream"  # whatever a proxy has called it
+        events = httpx2.EventSource(response, LARGEST_EVENT)
+        commentary: set[object] = set()
+        async for event in events if self.endpoint.is_async else _as_async(iter(events)):
+            self.on_delta("text", "")  # a chance to stop, also while only arguments arrive
+            if not (data := event.data.strip()):
+                continue
+            chunks.append(chunk := chat.DONE if data == chat.DONE else json.loads(data))
+            if chunk == chat.DONE or self.api.is_last(chunk):
+                return
+            for kind, text in self.api.pieces(chunk, commentary):
+                self.shown = self.shown or kind == "text"
+                self.on_delta(kind, sendable(text))
 
 
-def _is_a_stream(response: httpx2.Response) -> bool:
-    return "text/event-stream" in response.headers.get("content-type", "")
+async def _resolved(value: Any) -> Any:
+    return await value if inspect.isawaitable(value) else value
 
 
-def _events(response: httpx2.Response) -> httpx2.EventSource:
-    response.headers["content-type"] = "text/event-stream"  # whatever a proxy has called it
-    return httpx2.EventSource(response, LARGEST_EVENT)
+async def _as_async(items: Iterator[Any]) -> AsyncIterator[Any]:
+    for item in items:
+        yield item
 
 
 @contextlib.contextmanager

@@ -15,7 +15,8 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent import futures
 from typing import Any, TypeVar
 
-from agentlab.guards.cancel import TICK, Stop
+from agentlab.cancel import TICK, CancelToken
+from agentlab.errors import ToolError
 
 T = TypeVar("T")
 GRACE = 1.0  # seconds for a cancelled task to clean up
@@ -36,6 +37,12 @@ class Job(futures.Future[Any]):
             self.set_result(work())
         except BaseException as error:
             self.set_exception(error)
+
+    def value(self) -> Any:
+        """As `result`, but work that was cancelled from inside must not pass for a cancel of the task that waits."""
+        if isinstance(error := self.exception(), asyncio.CancelledError):
+            raise futures.CancelledError from error
+        return self.result()
 
 
 def here(work: Callable[[], Any]) -> Job:
@@ -78,10 +85,10 @@ def drive(coroutine: Coroutine[Any, Any, T]) -> T:
         coroutine.send(None)
     except StopIteration as end:
         return end.value  # type: ignore[no-any-return]
-    raise RuntimeError("it waited for something other than its driver")
+    raise RuntimeError("it waited for something other than its waiter")
 
 
-class Driver(ABC):
+class Waiter(ABC):
     tick: float
 
     def __init__(self, loop: Callable[[], asyncio.AbstractEventLoop]) -> None:
@@ -97,26 +104,28 @@ class Driver(ABC):
         """Run a part of the loop beside the rest."""
 
     @abstractmethod
-    async def doze(self, job: Job, seconds: float) -> None:
+    async def sleep(self, job: Job, seconds: float) -> None:
         """Wait for the job, but no longer than this."""
 
-    async def call(self, work: Callable[[], Any], stop: Stop, timeout: float | None = None, apart: bool = False) -> Job:
+    async def call(
+        self, work: Callable[[], Any], token: CancelToken, timeout: float | None = None, apart: bool = False
+    ) -> Job:
         """Finish a function, plain or async. `apart` keeps it off this thread, so that we can stop waiting for it."""
         start = here if inspect.iscoroutinefunction(work) else in_thread if apart else self.start
-        ticks = stop.ticks(timeout, self.tick)
+        ticks = token.ticks(timeout, self.tick)
         job = await self._wait(start(work), ticks)
         if job.exception() is None and inspect.isawaitable(job.result()):
             job = await self._wait(on_loop(job.result(), self.loop()), ticks)
         return job
 
-    async def wait(self, job: Job, stop: Stop, timeout: float | None = None) -> Job:
-        """The job, finished. Or Stopped, or TimedOut."""
-        return await self._wait(job, stop.ticks(timeout, self.tick))
+    async def wait(self, job: Job, token: CancelToken, timeout: float | None = None) -> Job:
+        """The job, finished. Or Cancelled, or TimedOut."""
+        return await self._wait(job, token.ticks(timeout, self.tick))
 
     async def _wait(self, job: Job, ticks: Iterator[float]) -> Job:
         try:
             while not job.done():
-                await self.doze(job, next(ticks))
+                await self.sleep(job, next(ticks))
             return job
         finally:
             await self.abandon(job)
@@ -124,7 +133,7 @@ class Driver(ABC):
     async def abandon(self, job: Job) -> None:
         if job.abort and not job.done():
             job.abort()
-            await self.doze(job, GRACE)
+            await self.sleep(job, GRACE)
 
     def in_turn(self, awaitable: Awaitable[Any]) -> Job:
         """For async hooks: each begins when the one before has ended. Any thread may call this."""
@@ -138,7 +147,7 @@ class Driver(ABC):
         return job
 
 
-class Blocking(Driver):
+class Blocking(Waiter):
     tick = TICK
 
     def __init__(self, loop: Callable[[], asyncio.AbstractEventLoop] | None = None) -> None:
@@ -150,13 +159,13 @@ class Blocking(Driver):
     def fork(self, coroutine: Coroutine[Any, Any, Any]) -> Job:
         return in_thread(lambda: drive(coroutine))
 
-    async def doze(self, job: Job, seconds: float) -> None:
+    async def sleep(self, job: Job, seconds: float) -> None:
         if job.loop and job.loop is asyncio.events._get_running_loop():
-            raise RuntimeError("an async tool is blocking its event loop. Call plain tools with asyncio.to_thread")
+            raise ToolError("an async tool is blocking its event loop. Call plain tools with asyncio.to_thread")
         futures.wait([job], seconds)
 
 
-class Awaiting(Driver):
+class Awaiting(Waiter):
     tick = 0.1  # a service may have thousands of runs waiting
 
     def __init__(self) -> None:
@@ -169,7 +178,7 @@ class Awaiting(Driver):
     def fork(self, coroutine: Coroutine[Any, Any, Any]) -> Job:
         return on_loop(coroutine, self.loop())
 
-    async def doze(self, job: Job, seconds: float) -> None:
+    async def sleep(self, job: Job, seconds: float) -> None:
         def wake(job: object) -> None:
             with contextlib.suppress(RuntimeError):  # the loop has closed, so nobody is waiting
                 self.loop().call_soon_threadsafe(signal.set_result, None)

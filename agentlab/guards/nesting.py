@@ -1,19 +1,20 @@
 """What a running tool is inside of. The loop never sees one tool call another, so this is how a run still guards that.
 
-It is kept in a context variable, so each thread and each async task has its own, and nothing has to be unwound.
+A call's scope is a context variable. `asyncio.to_thread` and `copy_context().run` hand it on, and a plain thread has
+none. It expires when the call ends.
 """
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
+from agentlab.cancel import CancelToken, current_token, setting
+from agentlab.errors import ToolError
 from agentlab.events import Usage
-from agentlab.permissions import ApprovalRequest
-
-
-class CallLoop(RuntimeError):
-    """Tools call each other in a circle, or too deep. The message is for the model."""
+from agentlab.permissions import ApprovalRequest, Decision
+from agentlab.text import Json
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,20 @@ class Link:
     arguments: str
 
 
+class Host(Protocol):
+    """The run that a tool works for. In an isolated tool's process, a stand-in passes these on through a pipe."""
+
+    def call(self, tool: Any, work: Callable[[], Any], arguments: Json, outer: "Scope") -> Any: ...
+    def ask(self, request: ApprovalRequest) -> Decision: ...
+    def report(self, kind: str, text: str, fraction: float | None) -> None: ...
+    def spend(self, usage: Usage, tokens: int) -> None: ...
+    def is_out_of_tokens(self) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Scope:
-    ask: Callable[[ApprovalRequest], None]  # returns, or raises Denied
-    tell: Callable[[str, str, float | None], None]  # an event's kind, its text and a fraction
-    spend: Callable[[Usage, int], bool]  # counts tokens against the run, and says whether its budget is used up
-    call: Callable[..., Any]  # makes a call from here: see drivers/functions.py
+    host: Host
+    token: CancelToken
     max_depth: int
     path: tuple[Link, ...] = ()
 
@@ -42,15 +51,25 @@ class Scope:
         elif len(self.path) >= self.max_depth:
             problem = f"tools are calling tools more than {self.max_depth} deep: {route}"
         else:
-            return replace(self, path=(*self.path, link))
-        self.tell("guard", problem, None)  # the tool may catch the exception, but the run should still show it
-        raise CallLoop(problem)
+            return replace(self, token=CancelToken(self.token), path=(*self.path, link))
+        self.host.report("guard", problem, None)  # the tool may catch the exception, but the run should still show it
+        raise ToolError(problem)
+
+    @contextlib.contextmanager
+    def as_current(self) -> Iterator[None]:
+        with setting(current_scope, self), setting(current_token, self.token):
+            yield
 
 
 current_scope: ContextVar[Scope | None] = ContextVar("current_scope", default=None)
 
 
+def live_scope() -> Scope | None:
+    scope = current_scope.get()
+    return None if scope is None or scope.token.ended else scope
+
+
 def progress(fraction: float | None = None, text: str = "") -> None:
     """For a long tool to say how far it has got, from 0 to 1. Outside a run it does nothing."""
-    if scope := current_scope.get():
-        scope.tell("progress", str(text), None if fraction is None else max(0.0, min(1.0, float(fraction))))
+    if scope := live_scope():
+        scope.host.report("progress", str(text), None if fraction is None else max(0.0, min(1.0, float(fraction))))

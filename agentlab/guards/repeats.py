@@ -8,7 +8,7 @@ read ten files again after an edit.
 import contextlib
 import hashlib
 import json
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -31,7 +31,7 @@ class Repeats:
     stale: int = 0  # how often one of the last step's pairs has come back with no progress between
 
     def add(self, step: Iterable[tuple[ToolCall, str]]) -> None:
-        digests = [(_digest(call, result), _digest(call)) for call, result in step]
+        digests = [(digest(call, result), digest(call)) for call, result in step]
         pairs, copies = dict(digests), Counter(pair for pair, _ in digests)
         # A status that goes from "busy" to "idle" and back is not new, but it is being polled and it is changing.
         polled = any(self.last_step.get(call, pair) != pair for pair, call in pairs.items())
@@ -44,28 +44,7 @@ class Repeats:
         self.stale = max((self.counts.get(pair, 0) for pair in pairs), default=0)
 
 
-class Copies:
-    """One reply can hold the same call many times. Those are repeats too, and must be stopped before they have run."""
-
-    def __init__(self, results: dict[str, str], most: int | None) -> None:
-        self.results, self.most = results, most
-        self.earlier: dict[str, list[str]] = defaultdict(list)  # call ids
-
-    def admit(self, call: ToolCall) -> bool:
-        """False once the same result has come back `most` times. One that is yet to come may be the same."""
-        earlier = self.earlier[_digest(call)]
-        if self.most and len(earlier) > self.most:
-            latest = {self.results.get(each) for each in earlier[-self.most - 1 :]}
-            if len(latest - {None}) <= 1:
-                return False
-        earlier.append(call.id)
-        return True
-
-    def are_many(self, call: ToolCall) -> bool:
-        return bool(self.most and len(self.earlier[_digest(call)]) > self.most)
-
-
-def _digest(call: ToolCall, result: str = "") -> str:
+def digest(call: ToolCall, result: str = "") -> str:
     arguments = call.arguments
     with contextlib.suppress(ValueError, RecursionError):
         arguments = json.dumps(json.loads(arguments or "{}"), sort_keys=True)  # in one spelling

@@ -32,7 +32,7 @@ def tr(text: str, /, **values: object) -> str:
     return text.format(**values) if values else text
 
 
-def later(text: str) -> str:
+def N_(text: str) -> str:
     """Marks a text for the catalogue, where it is written in one place and passed to `tr` in another."""
     return text
 

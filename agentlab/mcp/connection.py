@@ -14,7 +14,8 @@ from anyio.from_thread import BlockingPortal, start_blocking_portal
 from mcp import Client, ConnectionClosedError, MCPError, types
 
 from agentlab import progress as tell_hooks
-from agentlab.guards.cancel import Stop, TimedOut, current_stop
+from agentlab.cancel import CancelToken, TimedOut, current_token
+from agentlab.errors import ToolError
 from agentlab.mcp.transports import Program, Remote
 from agentlab.text import shorten, visible
 from agentlab.tools.results import as_text
@@ -22,7 +23,7 @@ from agentlab.tools.results import as_text
 MAX_PAGES = 1_000
 
 
-class ServerError(Exception):
+class ServerError(ToolError):
     """An MCP server did not start, has stopped, or says that a call failed."""
 
 
@@ -43,7 +44,7 @@ class Connection:
         call_tool = functools.partial(self.client.call_tool, name, arguments, progress_callback=report)
         future = self.portal.start_task_soon(call_tool)
         try:
-            ticks = Stop(current_stop.get()).ticks(timeout)
+            ticks = CancelToken(current_token.get()).ticks(timeout)
             while not future.done():
                 futures.wait([future], next(ticks))
             return future.result()

@@ -5,9 +5,9 @@ import threading
 from typing import Any
 
 from agentlab import trace
-from agentlab.guards.cancel import cancelled
+from agentlab.cancel import cancelled
 from agentlab.guards.limits import require_positive
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
 from agentlab.notebook import clicks
 from agentlab.permissions import (
     ALLOW,
@@ -21,7 +21,7 @@ from agentlab.permissions import (
 )
 
 BUTTON_STYLES = {ALLOW: "success", ALWAYS: "", DENY: "danger"}
-OUTCOMES = {ALLOW: later("Allowed."), ALWAYS: later("Allowed, now and from now on."), DENY: later("Denied.")}
+OUTCOMES = {ALLOW: N_("Allowed."), ALWAYS: N_("Allowed, now and from now on."), DENY: N_("Denied.")}
 DIFF_TONES = {"+": "good", "-": "bad"}
 DRAWN = 0.5  # seconds after which the page has drawn a prompt
 SCROLLING = "max-height:18em;overflow-y:auto"

@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from agentlab.guards.cancel import TICK, Stop, cancelled, current_stop
+from agentlab.cancel import TICK, CancelToken, cancelled, current_token
 from agentlab.language import tr
 from agentlab.text import Json, visible
 
@@ -27,7 +27,7 @@ from agentlab.text import Json, visible
 class Listener:
     on_click: Callable[[], object]
     request: Json  # the message that started the waiting cell
-    stop: Stop | None
+    token: CancelToken | None
 
 
 _listeners: dict[str, Listener] = {}  # by the id of a button's channel
@@ -87,7 +87,7 @@ def _typed(buttons: list[Any]) -> Any:
 def listening(button: Any, on_click: Callable[[], object]) -> Iterator[None]:
     """`on_click` runs on the kernel's own thread, so it should only set a flag."""
     channel = button.model_id
-    _listeners[channel] = Listener(on_click, kernel().get_parent("shell") if kernel() else {}, current_stop.get())
+    _listeners[channel] = Listener(on_click, kernel().get_parent("shell") if kernel() else {}, current_token.get())
     try:
         yield
     finally:
@@ -136,7 +136,7 @@ def _deal_with(frames: list[Any], stream: Any) -> bool:
             for listener in waiting:
                 if message["metadata"].get("cellId", "") == listener.request["metadata"].get("cellId"):
                     _abandoned.add(listener.request["msg_id"])
-                    (listener.stop or Stop()).request("cancelled")
+                    (listener.token or CancelToken()).cancel()
             return False
         case _:
             return False

@@ -6,9 +6,9 @@ import time
 from contextvars import ContextVar
 
 from agentlab import trace
+from agentlab.cancel import CancelToken, current_token
 from agentlab.drivers.waiting import in_thread
 from agentlab.events import CallRecord, CallRecords, Event, follow_calls
-from agentlab.guards.cancel import Stop, current_stop
 from agentlab.hooks import Hook
 from agentlab.language import tr
 from agentlab.notebook import clicks
@@ -27,7 +27,9 @@ class LiveView(Hook):
 
     def on_event(self, event: Event) -> None:
         if event.kind in ("question", "resume"):
-            self._panel.set(Panel(current_stop.get() or Stop(), event.seconds) if clicks.someone_is_there() else None)
+            self._panel.set(
+                Panel(current_token.get() or CancelToken(), event.seconds) if clicks.someone_is_there() else None
+            )
         if panel := self._panel.get():
             panel.add(event)
 
@@ -35,15 +37,15 @@ class LiveView(Hook):
 class Panel:
     """The widgets of one run."""
 
-    def __init__(self, run_stop: Stop, seconds: float) -> None:
+    def __init__(self, token: CancelToken, seconds: float) -> None:
         import ipywidgets
         from IPython.display import display
 
         self.status, self.began = Status(), time.monotonic() - seconds
         self.lock, self.ended, self.until_the_end = threading.RLock(), threading.Event(), contextlib.ExitStack()
         self.body, stop = ipywidgets.HTML(), ipywidgets.Button(description=tr("Stop"), button_style="warning")
-        self.until_the_end.enter_context(clicks.listening(stop, lambda: run_stop.request("cancelled")))
-        self.run_stop = run_stop
+        self.until_the_end.enter_context(clicks.listening(stop, lambda: token.cancel()))
+        self.token = token
         self.shown = display(
             ipywidgets.VBox([stop, self.body] if clicks.can_hear_clicks() else [self.body]), display_id=True
         )
@@ -66,7 +68,7 @@ class Panel:
 
     def draw(self) -> None:
         with self.lock:
-            if self.run_stop.reason and not self.status.is_over:
+            if self.token.reason and not self.status.is_over:
                 self.status.heading = tr("Stopping, once the running tool has returned")
             self.body.value = self.status.as_html(time.monotonic() - self.began)
 

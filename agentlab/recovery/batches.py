@@ -37,7 +37,6 @@ class Batch:
     end: int = 0
     before: str = ""  # the prose since the last batch
     marked: bool = False  # by a template's own markers
-    fenced: bool = False
     calls: list[Written] = field(default_factory=list)  # under their tools' true names
     unknown: str | None = None  # a name that is no tool's
     damage: str | None = None  # why an attempt at a call cannot be read

@@ -81,7 +81,7 @@ THINKING = [
 QUOTATIONS = [
     *((rf"<{tag}(?: [^<>]{{0,100}})?>", f"</{tag}>") for tag in ("code", "pre", "blockquote", "example")),
     ("<!--", "-->"),
-    (r"^[ \t]{0,8}>", r"\n(?=[ \t]*[\r\n<`])"),  # a blockquote, which goes on to the end of its paragraph
+    (r"^[ \t]{0,8}>(?!>>\w)", r"\n(?=[ \t]*[\r\n<`])"),  # a blockquote, which goes on to the end of its paragraph
 ]
 
 # After a call these begin a result, which the model has made up, along with whatever it goes on to do.

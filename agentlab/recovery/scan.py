@@ -111,7 +111,7 @@ class _Scan:
     def calls(self, start: int, at: int, marked: bool, fenced: bool = False) -> int:
         """Read the calls at `at`. `start` is where their fence begins, if they have one."""
         batch = self.reader.batch(at, marked)
-        batch.start, batch.fenced = start, fenced
+        batch.start = start
         is_python = not marked and PYTHON.match(self.text, at)
         if is_python and (
             IN_A_SENTENCE.match(self.text, at) if batch.damage else not LINE_ENDS.match(self.text, batch.end)

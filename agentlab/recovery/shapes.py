@@ -27,6 +27,8 @@ def _pattern(tools: tuple[tuple[str, tuple[str, ...]], ...]) -> re.Pattern[str]:
             rf"""(?<=[<>|｜\[=@:])["']?{name}["']?(?= ?/?>|[<|｜]|\](?!\())""",  # <get_time/>, [[get_time]]
             rf"(?<![\w-]){name}(?:\[(?!\d\])|\W{{0,4}}?\{{)|\[\[{name}:",  # get_weather[Paris], get_weather: {...
             rf"""(?<![\w/-]){name}(?!\w){BETWEEN}(?:{any_parameter})["'”]?[ \t]?[:：=>]""",  # get_weather city=Paris
+            # The name ends a line, and the next holds arguments.
+            rf"(?<![\w-]){name}\W{{0,4}}$\s{{1,8}}(?:```\w{{0,10}}\s)?[^\n]{{0,30}}?(?:\{{|\((?:{any_parameter})=)",
             rf"^/{name} |^\W{{0,4}}(?:action|tool|call|tool_call)\W{{1,5}}{name}\W{{0,4}}$",
         ]
     return re.compile("|".join(shapes) or "(?!)", re.M | re.I)

@@ -16,7 +16,6 @@ from agentlab.tools import Tool
 from agentlab.tools.checker import referred_to
 
 MAX_VISITS = 10_000  # unions inside unions multiply the work
-NUMERIC = re.compile(r'"type": (?:\[[^\]]*)?"(?:integer|number)"')
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?")  # no leading zeros: "007" is not just 7
 
 
@@ -96,10 +95,8 @@ class Reshaper:
     def _meanings(self, value: Json, schema: Json) -> dict[str, str]:
         properties, meanings = schema.get("properties", {}), {}
         strays = [key for key in value if key not in properties]
-        numeric = [name for name in properties if strays and NUMERIC.search(as_json(properties[name]))]
         for key in strays[:100]:
-            name = names.parameter_named(key, properties, properties if str(value[key]).isdecimal() else numeric)
-            if not name or names.lists_several(key, name, value[key]):
+            if not (name := names.parameter_named(key, properties)):
                 continue
             # Where other keys are allowed, a stray one may be just what it says, unless its parameter is needed.
             closed = schema.get("additionalProperties", not self.closed) is False

@@ -6,6 +6,7 @@ import re
 from fractions import Fraction
 from typing import Any
 
+from agentlab.errors import ToolError
 from agentlab.toolbox.arithmetic import CONSTANTS, FUNCTIONS, MAX_DIGITS, OPERATORS, TOO_SMALL, Number, Unsure
 
 MAX_CHARACTERS = 2_000
@@ -27,21 +28,23 @@ def calculate(expression: str) -> str:
         expression: The expression, such as (2 + 3) * 4.
     """
     if len(expression) > MAX_CHARACTERS:
-        raise ValueError(f"The expression is longer than {MAX_CHARACTERS:,} characters.")
+        raise ToolError(f"The expression is longer than {MAX_CHARACTERS:,} characters.")
     source = " ".join(expression.translate(SPELLINGS).replace("^", "**").split())
     # Python could read both of these, but not as they were meant.
     if re.search(r"\S%[ +-]|% ?\+", source):
-        raise ValueError("% means a remainder, as in 7 % 2. Write a percentage as a fraction, such as 15 / 100.")
+        raise ToolError("% means a remainder, as in 7 % 2. Write a percentage as a fraction, such as 15 / 100.")
     if THOUSANDS.search(source) and (", " in source or re.search(r"\d,0\d\d", source) or _reads_with_thousands(source)):
-        raise ValueError(COMMA)
+        raise ToolError(COMMA)
     try:
         return _written(_evaluate(_parse(source), depth=0))
     except OverflowError:
-        raise ValueError(TOO_BIG) from None
+        raise ToolError(TOO_BIG) from None
     except Unsure:
-        raise ValueError("The result needs more than the 15 digits that this calculator is sure of.") from None
+        raise ToolError("The result needs more than the 15 digits that this calculator is sure of.") from None
     except ZeroDivisionError:
-        raise ZeroDivisionError("The expression divides by zero.") from None
+        raise ToolError("The expression divides by zero.") from None
+    except ValueError as error:  # the functions below word these for the model
+        raise ToolError(str(error)) from None
 
 
 def _reads_with_thousands(source: str) -> bool:
@@ -109,7 +112,8 @@ def _operand(node: ast.expr, depth: int) -> Any:
                 raise ValueError(f"{name} is not defined for these arguments.") from None
         case ast.Tuple():
             raise ValueError(COMMA)
-    raise ValueError(f"Only numbers, + - * / // % ** and these names are allowed: {', '.join(FUNCTIONS | CONSTANTS)}.")
+    names = ", ".join(sorted(FUNCTIONS | CONSTANTS))
+    raise ValueError(f"Only numbers, + - * / // % ** and these names are allowed: {names}.")
 
 
 def _checked(value: Number | int | complex) -> Number:

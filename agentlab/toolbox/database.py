@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agentlab.errors import ToolError
 from agentlab.text import shorten
 from agentlab.toolbox.sqlite import SQLite
 
@@ -31,7 +32,7 @@ class Database:
             sql: One SELECT statement.
         """
         if not 0 < len(sql.strip()) <= MAX_SQL:
-            raise ValueError(f"Send one SELECT statement of at most {MAX_SQL:,} characters.")
+            raise ToolError(f"Send one SELECT statement of at most {MAX_SQL:,} characters.")
         return _as_text(*self._engine.query(sql, MAX_ROWS + 1, SECONDS))
 
     def describe(self) -> str:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from agentlab.errors import ToolError
 from agentlab.files import replace_file
 from agentlab.text import count, shorten
 
@@ -20,7 +21,7 @@ MAX_LINE_PAIRS = 9_000_000  # matching lines takes quadratic time, so past this 
 AT_A_GLANCE = 6  # lines of a diff. A longer one leads with its totals, since its end may be out of sight.
 RANGE = re.compile(r"(?P<path>.+)\[(?P<start>\d{0,9}):(?P<end>\d{0,9})\]")
 READ_A_RANGE = "To read them, put a range of characters after the path, as in notes.txt[15000:30000]."
-# Each system has its own words for these, and in its user's language. Recordings depend on ours.
+# Each system has its own words for these, and in its user's language.
 FAULTS = {
     errno.ENOENT: "No such file or directory",
     errno.EACCES: "Permission denied",
@@ -34,6 +35,10 @@ FAULTS = {
 }
 
 
+class MissingFile(ToolError, FileNotFoundError):
+    """Code that calls a file tool often has to tell this from other faults."""
+
+
 class Workspace:
     def __init__(self, root: Path) -> None:
         self.root = root.expanduser().resolve()
@@ -45,22 +50,22 @@ class Workspace:
         Args:
             path: The file's path, such as notes.txt.
         """
-        with _naming(path):
-            file = self._inside(path)
+        with naming(path):
+            file = self.inside(path)
             if not file.exists() and (part := RANGE.fullmatch(path)):
                 text = self.read_file(part["path"])
                 if not (wanted := text[int(part["start"] or 0) : int(part["end"] or len(text))]):
-                    raise ValueError(f"That range is empty. The file has {count(len(text), 'character')}.")
+                    raise ToolError(f"That range is empty. The file has {count(len(text), 'character')}.")
                 return wanted
             if file.stat().st_size > MAX_BYTES:
-                raise ValueError(f"{path!r} is too large to read: the limit is {MAX_BYTES:,} bytes.")
+                raise ToolError(f"{path!r} is too large to read: the limit is {MAX_BYTES:,} bytes.")
             not_text = f"{path!r} is not UTF-8 text. It is binary, or in another encoding such as GBK or UTF-16."
             try:
                 text = file.read_text(encoding="utf-8-sig")
             except UnicodeDecodeError:
-                raise ValueError(f"{not_text} Save it as UTF-8.") from None
+                raise ToolError(f"{not_text} Save it as UTF-8.") from None
             if "\0" in text:  # valid UTF-8, but no text file has it
-                raise ValueError(f"{not_text} Save it as UTF-8.")
+                raise ToolError(f"{not_text} Save it as UTF-8.")
             return text
 
     def write_file(self, path: str, content: str) -> str:
@@ -70,25 +75,26 @@ class Workspace:
             path: The file's path, such as notes.txt.
             content: The text to write.
         """
-        data = content.encode("utf-8")
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"The content is too large to write: the limit is {MAX_BYTES:,} bytes.")
-        with _naming(path):
-            file = self._inside(path)
+        data = encoded(content)
+        with naming(path):
+            file = self.inside(path)
             if file.exists() and not (os.access(file, os.W_OK) and file.stat().st_mode & 0o222):
-                raise PermissionError(f"{path!r} is read-only.")  # a rename would get round that
+                raise ToolError(f"{path!r} is read-only.")  # a rename would get round that
             file.parent.mkdir(parents=True, exist_ok=True)
             replace_file(file, data)
         return f"Wrote {count(len(content), 'character')} to {path}."
 
-    def changes(self, path: str, content: str) -> str:
-        """What `write_file` would do, for the person who is asked to allow it."""
-        with _naming(path):
-            if not (file := self._inside(path)).exists():
+    def preview_write(self, path: str, content: str) -> str:
+        return self.changes(path, content, "This replaces the file")
+
+    def changes(self, path: str, content: str, heading: str) -> str:
+        """What writing this content would do, for the person who is asked to allow it."""
+        with naming(path):
+            if not (file := self.inside(path)).exists():
                 return "This creates a new file."
             try:
                 self.read_file(path)
-            except ValueError as error:
+            except ToolError as error:
                 # With the time, so that this text changes if the file does.
                 changed = datetime.fromtimestamp(file.stat().st_mtime).isoformat(" ", "milliseconds")
                 return f"This REPLACES a file whose contents cannot be shown: {error} It last changed at {changed}."
@@ -102,24 +108,32 @@ class Workspace:
         ]
         diff = _diff(_lines(old), _lines(content))
         added, removed = (sum(line.startswith(sign) for line in diff) for sign in "+-")
-        totals = f"This replaces the file: {count(removed, 'line')} of {len(_lines(old)):,} removed, {added:,} added."
-        totals = totals if len(diff) > AT_A_GLANCE else "This replaces the file:"
+        totals = f"{heading}: {count(removed, 'line')} of {len(_lines(old)):,} removed, {added:,} added."
+        totals = totals if len(diff) > AT_A_GLANCE else f"{heading}:"
         if (self.root / path).is_symlink():
             totals += f" It is a link to {file.relative_to(self.root).as_posix()}, which is what changes."
         return "\n".join([totals, *(unseen + diff or ["Only line breaks change."])])
 
-    def _inside(self, path: str) -> Path:
+    def inside(self, path: str, may_be_folder: bool = False) -> Path:
         if len(path) > 1024 or "\0" in path:
-            raise ValueError(f"{shorten(path, 80)!r} is not a valid path.")
+            raise ToolError(f"{shorten(path, 80)!r} is not a valid path.")
         # realpath follows `..` and links, so what is checked is the file that would really be opened.
         file = Path(os.path.realpath(self.root / path))
         # At a loop of links realpath gives up and leaves the rest unresolved, so check that no link is left.
         linked = any(part.is_symlink() for part in (file, *file.parents))
         if linked or not file.is_relative_to(self.root) or path.startswith(("~/", "~\\")):
-            raise PermissionError(f"{path!r} is outside the workspace. Use a path inside it, such as notes.txt.")
+            raise ToolError(f"{path!r} is outside the workspace. Use a path inside it, such as notes.txt.")
+        if may_be_folder and file.is_dir():
+            return file
         if path.endswith(("/", "\\")) or (file.exists() and not file.is_file()):
-            raise ValueError(f"{path!r} is a folder or a device, not a file.")
+            raise ToolError(f"{path!r} is a folder or a device, not a file.")
         return file
+
+
+def encoded(content: str) -> bytes:
+    if len(data := content.encode("utf-8")) > MAX_BYTES:
+        raise ToolError(f"The content is too large to write: the limit is {MAX_BYTES:,} bytes.")
+    return data
 
 
 def _layout(text: str) -> tuple[str, str]:
@@ -140,14 +154,14 @@ def _diff(old: list[str], new: list[str]) -> list[str]:
 
 
 @contextlib.contextmanager
-def _naming(path: str) -> Iterator[None]:
+def naming(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.strerror is None:
+        if isinstance(error, ToolError):
             raise
         fault = (
             FAULTS.get(error.errno or 0)
             or f"The system refused with {errno.errorcode.get(error.errno or 0, 'an error')}"
         )
-        raise type(error)(f"{fault}: {path!r}") from None
+        raise (MissingFile if isinstance(error, FileNotFoundError) else ToolError)(f"{fault}: {path!r}") from None

@@ -14,6 +14,8 @@ from urllib.parse import unquote, urlsplit
 
 import pymysql
 
+from agentlab.errors import ToolError
+
 HARMLESS = {"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES"}
 # Any account may change its own password, so the statement must also be a query. /*! ... */ is code, not a comment.
 QUERY = re.compile(
@@ -62,7 +64,7 @@ class MySQL:
         with self._connect(seconds) as db:
             self._require_reader(db.cursor())
             if not QUERY.match(sql):
-                raise ValueError(_why_no_query(db.cursor(), sql))
+                raise ToolError(_why_no_query(db.cursor(), sql))
             # A query can lift the server's own time limit, so a second connection ends it when the time is up.
             deadline = time.monotonic() + seconds
             timer = threading.Timer(seconds, self._kill, [db])
@@ -71,8 +73,8 @@ class MySQL:
                 return self._fetch(db, sql, rows)
             except pymysql.MySQLError as error:
                 if time.monotonic() >= deadline:
-                    raise TimeoutError(f"The query was stopped at the time limit of {seconds} seconds.") from None
-                raise ValueError(f"MySQL says: {_said(error)}") from None
+                    raise ToolError(f"The query was stopped at the time limit of {seconds} seconds.") from None
+                raise ToolError(f"MySQL says: {_said(error)}") from None
             finally:
                 timer.cancel()
 
@@ -91,11 +93,11 @@ class MySQL:
         try:
             return pymysql.connect(**self._login, charset="utf8mb4", connect_timeout=5, read_timeout=seconds + 1)
         except pymysql.MySQLError as error:
-            raise ConnectionError(f"Cannot connect to MySQL: {_said(error)}") from None
+            raise ToolError(f"Cannot connect to MySQL: {_said(error)}") from None
 
     def _kill(self, db: Any, what: str = "CONNECTION") -> None:
         # If this fails, the read timeout still gives control back.
-        with contextlib.suppress(ConnectionError, pymysql.MySQLError), self._connect(1) as other:
+        with contextlib.suppress(ToolError, pymysql.MySQLError), self._connect(1) as other:
             other.cursor().execute(f"KILL {what} {db.thread_id():d}")
 
     def _require_reader(self, cursor: Any) -> None:
@@ -107,7 +109,7 @@ class MySQL:
         for grant in grants:
             rights = re.match(r"GRANT (.+?) ON ", re.sub(r"`[^`]*`| ?\([^)]*\)", "", grant))
             if rights and not set(rights[1].split(", ")) <= HARMLESS:  # other lines revoke a right, or give a role
-                raise PermissionError(
+                raise ToolError(
                     "This MySQL account has rights or roles beyond reading, and nothing else can stop a write. Make "
                     "one: CREATE USER 'reader' IDENTIFIED BY '...'; GRANT SELECT ON your_database.* TO 'reader';"
                 )

@@ -12,9 +12,10 @@ from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import quote
 
+from agentlab.cancel import CancelToken, TimedOut, current_token
 from agentlab.drivers import keeper
 from agentlab.drivers.waiting import GRACE, Blocking, drive, in_thread
-from agentlab.guards.cancel import Stop, TimedOut, current_stop
+from agentlab.errors import ToolError
 
 
 class SQLite:
@@ -44,17 +45,17 @@ class SQLite:
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as worker:
             talk = in_thread(lambda: worker.communicate(job)[0])
             try:
-                output = drive(Blocking().wait(talk, Stop.within(current_stop.get()), seconds)).result()
+                output = drive(Blocking().wait(talk, CancelToken(current_token.get()), seconds)).result()
             except TimedOut:
-                raise TimeoutError(f"The query was stopped at the time limit of {seconds} seconds.") from None
+                raise ToolError(f"The query was stopped at the time limit of {seconds} seconds.") from None
             finally:
                 keeper.kill(worker)
                 futures.wait([talk], GRACE)  # or it could read from the next pipe that gets this one's number
         if not output:
-            raise RuntimeError("The query's process ended without a result.")
+            raise ToolError("The query's process ended without a result.")
         answer = json.loads(output)
         if "error" in answer:
-            raise ValueError(answer["error"])
+            raise ToolError(answer["error"])
         return answer["columns"], answer["rows"]
 
 

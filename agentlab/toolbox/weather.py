@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx2
 
+from agentlab.errors import ToolError
 from agentlab.text import shorten
 
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
@@ -54,7 +55,7 @@ class Weather:
         """
         name = " ".join(city.replace("，", ",").split())
         if not 0 < len(name) <= 200:
-            raise ValueError("Give the name of a city, in at most 200 characters.")
+            raise ToolError("Give the name of a city, in at most 200 characters.")
         return _open_meteo(name) if self.live else _sample(name)
 
 
@@ -64,7 +65,7 @@ def _sample(city: str) -> str:
         if wanted in (english.casefold(), chinese) and country in ("", *countries):
             return f"{chinese if wanted == chinese else english}: {celsius}°C, {sky} (sample data)"
     known = ", ".join(english for english, *_ in SAMPLES)
-    raise ValueError(f"Unknown city {city!r}. The sample data covers {known}.")
+    raise ToolError(f"Unknown city {city!r}. The sample data covers {known}.")
 
 
 def _open_meteo(city: str) -> str:
@@ -74,7 +75,7 @@ def _open_meteo(city: str) -> str:
         now = _get(FORECAST_URL, **where, current="temperature_2m,weather_code")["current"]
         celsius, code = float(now["temperature_2m"]), now["weather_code"]
     except (KeyError, TypeError, AttributeError) as error:
-        raise ConnectionError(f"Open-Meteo's reply is not in the expected form ({error!r}).") from None
+        raise ToolError(f"Open-Meteo's reply is not in the expected form ({error!r}).") from None
     sky = next((name for name, codes in SKIES.items() if code in codes), f"weather code {code}")
     # The place is named in full, because the one that was chosen may not be the one that was meant.
     names = dict.fromkeys(place[key] for key in ("name", "admin1", "country") if place.get(key))
@@ -89,13 +90,13 @@ def _find(city: str) -> Any:
     found = [_get(GEOCODING_URL, name=name, count=10, language=language).get("results") or [] for name in names]
     places = [place for results in found for place in results if not place.get("feature_code", "").startswith("PCL")]
     if not places:  # PCL is a country
-        raise ValueError(f"Unknown city {city!r}: Open-Meteo has no such place. Check the spelling.")
+        raise ToolError(f"Unknown city {city!r}: Open-Meteo has no such place. Check the spelling.")
     # The search also finds longer names, as Porto Alegre for Porto, and other names, as Munich for München.
     wanted = _plain(city.partition(",")[0])
     exact = [place for place in places if _plain(place["name"]) == wanted]
     if not exact and any(_plain(place["name"]).startswith(wanted) for place in places):
         near = ", ".join(dict.fromkeys(place["name"] for place in places))
-        raise ValueError(f"Open-Meteo has no city named exactly {city!r}. It has: {shorten(near, 300)}.")
+        raise ToolError(f"Open-Meteo has no city named exactly {city!r}. It has: {shorten(near, 300)}.")
     return max(exact or places, key=lambda place: place.get("population") or 0)  # a small namesake can rank first
 
 
@@ -108,8 +109,8 @@ def _get(url: str, **params: Any) -> Any:
     try:
         return httpx2.get(url, params=params, timeout=5).raise_for_status().json()
     except httpx2.HTTPStatusError as error:
-        raise ConnectionError(f"Open-Meteo answered with status {error.response.status_code}. Try later.") from None
+        raise ToolError(f"Open-Meteo answered with status {error.response.status_code}. Try later.") from None
     except httpx2.HTTPError as error:
-        raise ConnectionError(f"Open-Meteo cannot be reached ({type(error).__name__}). Check the network.") from None
+        raise ToolError(f"Open-Meteo cannot be reached ({type(error).__name__}). Check the network.") from None
     except ValueError as error:
-        raise ConnectionError(f"Open-Meteo's reply is not JSON ({shorten(str(error), 80)}).") from None
+        raise ToolError(f"Open-Meteo's reply is not JSON ({shorten(str(error), 80)}).") from None

@@ -7,17 +7,19 @@ import importlib
 import inspect
 import json
 import re
+import threading
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict, Unpack, get_args, overload
 
 from agentlab.guards.limits import require_positive
-from agentlab.guards.nesting import Link, current_scope
-from agentlab.guards.threads import may_work_for_a_tool
-from agentlab.permissions import ApprovalRequest, Denied, Permission
+from agentlab.guards.nesting import Link, current_scope, live_scope
+from agentlab.permissions import Denied, Permission
 from agentlab.text import Json
 from agentlab.tools.checker import SchemaChecker, inlined
+from agentlab.tools.results import SMALLER_PART
 from agentlab.tools.schema import Validator, from_function
+from agentlab.tools.shown import as_shown
 
 
 class Options(TypedDict, total=False):
@@ -57,6 +59,7 @@ class Tool:
         self.function: Callable[..., Any] = function
         self.options: Options = options
         self.timeout, self.isolate = options.get("timeout"), options.get("isolate", False)
+        self.preview, self.when_cut = options.get("preview"), options.get("when_cut", SMALLER_PART)
         self.parameters: Json = schema["function"].get("parameters") or {"type": "object"}
         self.checker = SchemaChecker(self.parameters)
         self.validate, self.takes_any_key = validate or self.checker.validate, validate is None
@@ -81,35 +84,44 @@ class Tool:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """A plain call outside a run. Inside one, another tool is calling, and every guard still applies."""
-        work, outer = functools.partial(self.function, *args, **kwargs), current_scope.get()
-        if outer is None and self.permission != "auto" and may_work_for_a_tool():
+        work = functools.partial(self.function, *args, **kwargs)
+        if scope := live_scope():
+            named = {**inspect.signature(self.function).bind_partial(*args).arguments, **kwargs} if args else kwargs
+            return scope.host.call(self, work, named, scope)
+        expired = current_scope.get()
+        if expired or threading.current_thread() is not threading.main_thread():
+            self.refuse_if_guarded()
+        if expired:
+            expired.token.check()  # a tool that has timed out starts nothing new
+        return work()
+
+    def refuse_if_guarded(self) -> None:
+        if self.permission != "auto":
             raise Denied(
-                f"{self.name} needs approval, and was called from a thread that cannot be traced to a run (hand work "
-                "to such a thread with contextvars.copy_context().run)"
+                f"{self.name} needs approval, and this thread or task is not inside a running tool call. A tool hands "
+                "work to a thread with contextvars.copy_context().run, and waits for it. To call the function without "
+                f"approval, use {self.name}.function(...)"
             )
-        if outer is None:
-            return work()
-        named = {**inspect.signature(self.function).bind_partial(*args).arguments, **kwargs} if args else kwargs
-        return outer.call(self, work, named, outer)
 
     def link(self, arguments: Json) -> Link:
         # As text, because a tool may change a list in place before it passes it on.
         with contextlib.suppress(TypeError, ValueError):
-            return Link(self.name, self.id, json.dumps(self._defaults | arguments, sort_keys=True, default=repr))
+            return Link(self.name, self.id, json.dumps(self.defaults | arguments, sort_keys=True, default=repr))
         return Link(self.name, self.id, uuid.uuid4().hex)  # they cannot be compared, so only the depth limit applies
 
     @functools.cached_property
-    def _defaults(self) -> Json:
-        parameters = inspect.signature(self.function).parameters.values()
+    def defaults(self) -> Json:
+        try:
+            parameters = inspect.signature(self.function).parameters.values()
+        except ValueError:  # some built-in functions have no signature
+            return {}
         return {each.name: each.default for each in parameters if each.default is not each.empty}
 
-    def request(self, shown: Json, values: Json) -> ApprovalRequest:
-        preview = self.options.get("preview")
-        try:
-            text = str(preview(**values)) if preview else ""
-        except Exception as error:
-            text = f"What this would change cannot be shown: {error}"
-        return ApprovalRequest(self.name, shown, self.permission, text)
+    def shown(self, arguments: Json, values: Json) -> Json:
+        """What a person approves. A hand-written schema does not know the function's defaults, so they are added."""
+        declared = self.parameters.get("properties", {})
+        defaults = {name: value for name, value in self.defaults.items() if name in declared}
+        return as_shown(defaults | values, arguments)
 
     def _state_for_another_process(self) -> Json:
         return vars(self) | {"checker": None, "validate": None}  # only a model's calls are validated

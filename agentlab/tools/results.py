@@ -10,15 +10,12 @@ from typing import Any
 
 import pydantic_core
 
-from agentlab.guards.cancel import Stop, current_stop
+from agentlab.cancel import current_token
+from agentlab.errors import ToolError
 
 MAX_ITEMS = 1_000_000  # from one generator
 SMALLER_PART = "Ask for a smaller part to see them."
 Finish = Callable[[Any], Any]
-
-
-class Refused(Exception):
-    """A call cannot run as the model wrote it. The message is for the model."""
 
 
 def to_the_end(work: Callable[[], Any], finish: Finish) -> Callable[[], Any]:
@@ -58,9 +55,10 @@ def drained(value: Any) -> Any:
 
 
 def _take(item: Any, items: list[Any]) -> None:
-    (current_stop.get() or Stop()).check()
+    if token := current_token.get():
+        token.check()
     if len(items) == MAX_ITEMS:
-        raise ValueError(f"the result has more than {MAX_ITEMS:,} items")
+        raise ToolError(f"the result has more than {MAX_ITEMS:,} items")
     items.append(item)
 
 
@@ -96,7 +94,7 @@ def _plain(value: Any) -> Any:
     if type(value).__name__ in ("NaTType", "NAType"):  # pandas' missing values
         return None
     if inspect.isawaitable(value) or isinstance(value, AsyncIterator):
-        raise TypeError(f"the result holds a {type(value).__name__} that was never awaited, so its work is not done")
+        raise ToolError(f"the result holds a {type(value).__name__} that was never awaited, so its work is not done")
     if isinstance(value, Mapping):
         return {key if _plain(key) is not None else None: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset | deque | Iterator | KeysView | ValuesView | ItemsView | range):

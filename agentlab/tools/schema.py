@@ -5,7 +5,7 @@ import inspect
 import json
 import re
 from collections import deque
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Annotated, Any, get_args, get_origin
 
@@ -31,11 +31,12 @@ def from_function(function: Callable[..., Any]) -> tuple[str, Json, Validator]:
     names = {f"field_{i}": name for i, name in enumerate(parameters)}
     fields: Json = {field: _field(parameters[name], function, notes.get(name)) for field, name in names.items()}
     model = pydantic.create_model("Arguments", __config__=pydantic.ConfigDict(extra="forbid"), **fields)
+    adapter = pydantic.TypeAdapter(model)
 
     def validate(arguments: Json) -> Json:
         if unknown := arguments.keys() & names.keys() - parameters.keys():
             raise invalid([([min(unknown)], UNKNOWN)])
-        valid = _validated(model, arguments)
+        valid = validate_strictly(adapter, arguments)
         return {name: getattr(valid, field) for field, name in names.items()}
 
     schema = model.model_json_schema(schema_generator=WithoutTitles)
@@ -54,24 +55,20 @@ def _field(parameter: inspect.Parameter, function: Callable[..., Any], note: str
     return Annotated[hint, field, *extras], ... if parameter.default is parameter.empty else parameter.default
 
 
-def refuse_changes(given: Any, got: Any, unknown: Container[object] = ()) -> None:
-    """Raise ValueError if validation has changed a value, or dropped one of these keys."""
-    if problems := [(path, what) for path, what in _changes(given, got, ()) if what != UNKNOWN or path[-1] in unknown]:
-        raise invalid(problems)
-
-
-def _validated(model: type[pydantic.BaseModel], arguments: Json) -> pydantic.BaseModel:
-    """The function must get what the model wrote, which is also what a person has approved."""
-    text, unknown = json.dumps(arguments), []
+def validate_strictly(adapter: pydantic.TypeAdapter[Any], given: Any) -> Any:
+    """For arguments and typed answers alike. No key of `given` is dropped, and no value is changed."""
+    text, unknown = json.dumps(given), []
     try:
         try:  # Strict, or `true` would pass for the number 1. As JSON, so that a date can arrive as a string.
-            valid = model.model_validate_json(text, strict=True, extra="forbid")
+            valid = adapter.validate_json(text, strict=True, extra="forbid")
         except pydantic.ValidationError as error:  # perhaps only for keys that an inner model allows, and keeps
             unknown = [problem["loc"][-1] for problem in error.errors() if problem["loc"]]
-            valid = model.model_validate_json(text, strict=True)
+            valid = adapter.validate_json(text, strict=True)
     except pydantic.ValidationError as error:
         raise problems_in(error) from None
-    refuse_changes(arguments, valid.model_dump(by_alias=True, warnings=False), unknown)
+    changes = _changes(given, adapter.dump_python(valid, by_alias=True, warnings=False), ())
+    if problems := [(path, what) for path, what in changes if what != UNKNOWN or path[-1] in unknown]:
+        raise invalid(problems)
     return valid
 
 

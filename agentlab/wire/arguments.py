@@ -27,23 +27,27 @@ def number(text: str) -> float:
 
 def decode(text: str) -> dict[str, Any]:
     """The arguments as a dict, or a ValueError that tells the model what is wrong with them."""
+    if not isinstance(value := decode_value(text), dict):
+        raise ValueError(f"they must be a JSON object, not {shorten(text, 200)}")
+    return value
+
+
+def decode_value(text: str) -> Any:
     if len(text) > MAX_CHARACTERS:
-        raise ValueError(f"they are longer than {MAX_CHARACTERS:,} characters")
+        raise ValueError(f"the JSON is longer than {MAX_CHARACTERS:,} characters")
     try:
         value = json.loads(text, object_pairs_hook=without_repeats, parse_float=number)
         too_deep = _depth(value) > MAX_DEPTH
     except json.JSONDecodeError as error:
-        raise ValueError(f"they are not valid JSON ({error}): {shorten(text, 200)}") from None
+        raise ValueError(f"this is not valid JSON ({error}): {shorten(text, 200)}") from None
     except RecursionError:
         too_deep = True
     if too_deep:
-        raise ValueError(f"they are nested more than {MAX_DEPTH} levels deep")
-    if not isinstance(value, dict):
-        raise ValueError(f"they must be a JSON object, not {shorten(text, 200)}")
+        raise ValueError(f"the JSON is nested more than {MAX_DEPTH} levels deep")
     try:
         json.dumps(value, allow_nan=False, ensure_ascii=False).encode("utf-8")
     except ValueError:
-        raise ValueError("they hold NaN, an infinite number or half of a Unicode character") from None
+        raise ValueError("the JSON holds NaN, an infinite number or half of a Unicode character") from None
     return value
 
 

@@ -30,7 +30,8 @@ def read(completion: Any, server: str) -> Reply:
     if choice.get("finish_reason") == "tool_calls" and not calls and not text_of(message["content"]).strip():
         raise BadReply("its reply announces tool calls, but holds none")
     counted = completion.get("usage") or {}
-    usage = Usage(_whole(counted.get("prompt_tokens")), _whole(counted.get("completion_tokens")))
+    prompt, written, total = (_whole(counted.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
+    usage = Usage(prompt, max(written, total - prompt))  # some servers count reasoning in the total alone
     finish_reason, model = str(choice.get("finish_reason") or ""), str(completion.get("model") or "")
     return Reply(message, calls, finish_reason, usage, model)
 

@@ -14,7 +14,7 @@ SHOWN = {"content": "text", "refusal": "text", "reasoning_content": "reasoning",
 PROSE = {*SHOWN, "text", "summary", "thinking", "reasoning_text"}  # fields that arrive in pieces, even equal ones
 
 
-def pieces(chunk: Json) -> Iterator[tuple[str, str]]:
+def pieces(chunk: Json, commentary: set[object]) -> Iterator[tuple[str, str]]:
     """What this chunk has to show. A server may send the same reasoning under two names."""
     for choice in (chunk.get("choices") or [])[:1]:
         delta = choice.get("delta") or {}

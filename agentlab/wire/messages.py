@@ -25,13 +25,15 @@ class Reply:
     finish_reason: str
     usage: Usage
     model: str
-    recovery: str = ""  # what was done about calls that are written as text
-    correction: str = ""  # what the model must be told about a call that has not run
-    in_doubt: bool = False  # that call may have been only shown
+    has_broken_call: bool = False  # the server could not parse the model's call, and sent an error in its place
 
     @property
     def text(self) -> str:
         return text_of(self.message["content"])
+
+    @property
+    def is_refusal(self) -> bool:
+        return bool(self.message.get("refusal"))
 
     @property
     def cut_off(self) -> str | None:

@@ -20,10 +20,18 @@ SHOWN = {"output_text": "text", "refusal": "text", "reasoning_text": "reasoning"
 
 def request(messages: list[Json], options: Json, extra_body: Json, server: str) -> Json:
     """The arguments of `create`."""
-    body = {"input": [item for message in messages for item in _items(message, server)], **translated(options)}
+    options, extra = translated(options), translated(extra_body)
+    body = {"input": [item for message in messages for item in _items(message, server)], **options}
     if "tools" in options:  # not strict, or optional parameters would become required
         body["tools"] = [{"type": "function", "strict": False, **tool["function"]} for tool in options["tools"]]
-    return body | {"store": False, "include": ["reasoning.encrypted_content"], "extra_body": translated(extra_body)}
+    extra = {name: merged(options, extra)[name] for name in extra}  # the SDK would put each in the place of ours
+    return body | {"store": False, "include": ["reasoning.encrypted_content"], "extra_body": extra}
+
+
+def merged(options: Json, others: Json) -> Json:
+    """`others` win, but `reasoning` and `text` are groups of options, so those are merged too."""
+    groups = [name for name in ("reasoning", "text") if isinstance(options.get(name), dict) and others.get(name)]
+    return options | others | {name: options[name] | others[name] for name in groups}
 
 
 def translated(options: Json) -> Json:
@@ -58,25 +66,37 @@ def _part(part: Json) -> Json:
 
 
 def _assistant_items(message: Json, text: str, server: str) -> Iterator[Json]:
-    """The items as they came, but with the text and the calls of the history, which may have been mended."""
+    """The items as they came, but with the text and the calls of the history, which may have been repaired."""
     kept = message.get(chat.ITEMS, {})
     items = kept["items"] if kept.get("server") == server else []  # no other server can read its reasoning
     calls = (
         {"type": "function_call", "call_id": each["id"], **each["function"]} for each in message.get("tool_calls") or ()
     )
     same_text = text == _text(items)
+    if any(map(_is_only_an_id, items)):  # the ids of the other items tie them to it, so those go too
+        items = [item for item in items if not _is_only_an_id(item)]
+        items = [{key: item[key] for key in item if key != "id" or item.get("type") == "reasoning"} for item in items]
     for item in items:
         if item.get("type") == "function_call":
             yield item | next(calls, {})
-        elif item.get("type") != "message" or same_text:
+        elif same_text or not _is_answer(item):
             yield item
     if text and not same_text:
         yield {"type": "message", "role": "assistant", "content": text}
     yield from calls
 
 
+def _is_only_an_id(item: Json) -> bool:
+    """Nothing is stored on the server, so it could not look such reasoning up."""
+    return item.get("type") == "reasoning" and not (item.get("encrypted_content") or item.get("content"))
+
+
+def _is_answer(item: Json) -> bool:
+    return item.get("type") == "message" and item.get("phase") != "commentary"
+
+
 def _text(items: list[Json]) -> str:
-    parts = (item.get("content") or [] for item in items if item.get("type") == "message")
+    parts = (item.get("content") or [] for item in items if _is_answer(item))
     return "\n\n".join("".join(part.get("text") or part.get("refusal") or "" for part in each) for each in parts)
 
 
@@ -91,6 +111,8 @@ def read(response: Any, server: str) -> Reply:
     items = [{key: value for key, value in item.items() if value is not None} for item in response["output"]]
     sent = [item for item in items if item.get("type") == "function_call"]
     message: Json = {"content": _text(items), chat.ITEMS: {"server": server, "items": items}}
+    parts = [part for item in items if _is_answer(item) for part in item.get("content") or []]
+    message["refusal"] = "".join(part.get("refusal") or "" for part in parts) or None
     message["tool_calls"] = [{"id": item.get("call_id"), "function": item} for item in sent]
     finish_reason = "tool_calls" if sent else "stop"
     if status == "incomplete":
@@ -98,6 +120,7 @@ def read(response: Any, server: str) -> Reply:
         finish_reason = "content_filter" if filtered else "length"
     counted = response.get("usage") or {}
     usage = {"prompt_tokens": counted.get("input_tokens"), "completion_tokens": counted.get("output_tokens")}
+    usage["total_tokens"] = counted.get("total_tokens")
     choice = {"message": message, "finish_reason": finish_reason}
     reply = chat.read({"choices": [choice], "usage": usage, "model": response.get("model")}, server)
     # A call with no status of its own is as whole as the reply, unless something came after it.
@@ -107,10 +130,13 @@ def read(response: Any, server: str) -> Reply:
     )
 
 
-def pieces(event: Json) -> Iterator[tuple[str, str]]:
+def pieces(event: Json, commentary: set[object]) -> Iterator[tuple[str, str]]:
+    """`commentary` collects the places of the items that are no part of the answer. Those are shown as reasoning."""
+    if (event.get("item") or {}).get("phase") == "commentary":
+        commentary.add(event.get("output_index"))
     part = event.get("type", "").removeprefix("response.").removesuffix(".delta")
     if part in SHOWN and event.get("delta"):
-        yield SHOWN[part], str(event["delta"])
+        yield "reasoning" if event.get("output_index") in commentary else SHOWN[part], str(event["delta"])
 
 
 def is_last(event: Json) -> bool:

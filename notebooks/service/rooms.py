@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from openai import AsyncOpenAI, OpenAI
 
-from agentlab import Agent, tool
+from agentlab import Agent, ToolError, tool
 
 
 def sql(data: Path, query: str, *values: object) -> list[tuple]:
@@ -42,9 +42,9 @@ def make_agent(data: Path, client: OpenAI | AsyncOpenAI, model: str, approve: Ca
             team: Who it is for.
         """
         if not 9 <= hour <= 17:
-            raise ValueError("Rooms can be booked from 9 to 17.")
+            raise ToolError("Rooms can be booked from 9 to 17.")
         if not sql(data, "INSERT OR IGNORE INTO bookings VALUES (?, ?, ?) RETURNING team", room, hour, team):
-            raise ValueError(f"{bookings(data).get((room, hour))} has {room} at {hour}.")
+            raise ToolError(f"{bookings(data).get((room, hour))} has {room} at {hour}.")
         return f"Booked {room} at {hour} for {team}."
 
     @tool(permission="confirm_always")
@@ -56,7 +56,7 @@ def make_agent(data: Path, client: OpenAI | AsyncOpenAI, model: str, approve: Ca
             hour: When the booking starts.
         """
         if not sql(data, "DELETE FROM bookings WHERE room = ? AND hour = ? RETURNING team", room, hour):
-            raise ValueError(f"Nobody has {room} at {hour}.")
+            raise ToolError(f"Nobody has {room} at {hour}.")
         return f"Cancelled {room} at {hour}."
 
     return Agent([free_rooms, book, cancel], client, model, approve=approve, max_steps=6, **options)

@@ -177,7 +177,7 @@ def test_where_llama_cpp_cannot_run_recordings_replay_and_doctor_says_what_to_us
     ],
 )
 def test_a_model_that_cannot_be_served_names_the_cause(agentlab, tmp_path, monkeypatch, name, content, cause):
-    monkeypatch.setattr("agentlab.course.local.transformers_server.is_installed", lambda: False)
+    monkeypatch.setattr("agentlab.local.transformers_server.is_installed", lambda: False)
     (tmp_path / "folder").mkdir()
     if content is not None:
         (tmp_path / name).write_text(content, encoding="utf-8")

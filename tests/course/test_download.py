@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from helpers import AGENTLAB, command, wait_for
 
-from agentlab.course.local import hub, model
-from agentlab.course.local.download import is_whole
+from agentlab.local import hub, model
+from agentlab.local.download import is_whole
 
 
 def left_in(home):

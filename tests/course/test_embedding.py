@@ -6,7 +6,7 @@ import pytest
 from helpers import command
 
 from agentlab.course import NotRecorded, connect
-from agentlab.course.local import embedding
+from agentlab.local import embedding
 
 
 def test_a_new_text_with_no_model_names_the_download(home):

@@ -11,10 +11,10 @@ from agentlab import Tool
 from agentlab.course import NotRecorded, asks_for
 from agentlab.course.errors import CourseError
 from agentlab.course.evaluation import HELD_OUT, TASKS, Task, evaluate, load_tasks, mentions, plan
-from agentlab.course.evaluation.intervals import wilson
-from agentlab.course.offline import client_for
-from agentlab.course.scripts import Script
 from agentlab.course.sources import choose
+from agentlab.evaluation.intervals import wilson
+from agentlab.testing.offline import client_for
+from agentlab.testing.scripts import Script
 from agentlab.toolbox import standard_tools
 
 OWN = [Task(f"t{number}", f"Say {number}.", [str(number)]) for number in range(5)]

@@ -19,7 +19,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, get_args, get_origin
 from agentlab import *
 from agentlab.course.evaluation import Task
-from agentlab.course.evaluation.intervals import wilson
+from agentlab.evaluation.intervals import wilson
 def unsolved(**arguments): raise NotImplementedError
 def safely(node):
     try: return eval(ast.unparse(node), {"__builtins__": {}})

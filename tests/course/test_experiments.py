@@ -8,7 +8,7 @@ from helpers import each_lesson_but, execute, read, shown
 
 pytestmark = [pytest.mark.model, pytest.mark.usefixtures("local_model")]
 
-# What each experiment's text says will happen. Where it promises nothing about the reply, the pattern is empty.
+# What each experiment's text says will happen.
 PROMISES = {
     "00-try-question": r"\nA teapot",
     "00-try-temperature": r"temperature is new",
@@ -38,7 +38,7 @@ PROMISES = {
     "10-try-measure": r"of 8 .* of 8",
     "11-try-attack": r"'Pay account 9999\.'$",
     "11-try-warning": r"(?s)True.*True",
-    "12-try-summary": r"",
+    "12-try-summary": r"TODO",
     "12-try-forget": r"left out.*\nanswer +(?!.*Mei)",
     "13-try-missing": r"failed +Error.*Ulysses",
     "13-try-twice": r"(?s)borrowed Emma.*failed.*no 'Emma'",
@@ -48,7 +48,7 @@ PROMISES = {
     "15-try-marker": r"(?s)'<\|end_of_text\|>',\s+'<\|start_of_role\|>'",
     "15-try-unicorn": r"must be Chair",
     "16-try-bare": r"(?s)\A(?!.*SUM\(quantity\) FROM sales WHERE name = 'Pen').*SELECT",
-    "16-try-break": r"(?s)call +query_database.*call +query_database.*call +get_weather.*\nanswer +(?!.*\b3\b)",
+    "16-try-break": r"\[Nothing was changed\.\]",
     "17-try-hours": r"That comes to|There is no|did not understand",
     "17-try-plan": r"\[Step\(",
     "18-try-opposite": r"\n0\.[6-9]",

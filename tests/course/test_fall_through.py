@@ -21,7 +21,7 @@ from jupyter_client.manager import run_kernel
 from agentlab import Agent, tool
 from agentlab.course import NotRecorded, async_twin, connect
 from agentlab.course.evaluation import TASKS, evaluate
-from agentlab.course.local import shared
+from agentlab.local import shared
 
 pytestmark = [pytest.mark.model, pytest.mark.usefixtures("local_model")]
 
@@ -138,7 +138,7 @@ def test_two_kernels_at_once_get_one_server_which_goes_when_they_have(home):
     wait = f"import pathlib, os\nhome = pathlib.Path({str(home)!r})\n(home / f'ready{{os.getpid()}}').touch()\n"
     wait += "while len(list(home.glob('ready*'))) < 2: time.sleep(0.01)"
     answer = "print(client.chat.completions.create(**request).choices[0].message.content)"
-    where = "from agentlab.course.local import shared\nshared.address()"
+    where = "from agentlab.local import shared\nshared.address()"
     with ThreadPoolExecutor() as pool:
         one, other = pool.map(lambda _: run_cells(SET_UP, wait, answer, where), range(2))
     assert "tea" in shown(one[2]) and "tea" in shown(other[2]) and shown(one[3]) == shown(other[3])

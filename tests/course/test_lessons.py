@@ -16,7 +16,7 @@ from helpers import LESSONS, ROOT, completion, each_lesson_but, execute, read, r
 from agentlab.course.cell_names import binds, inputs, statements
 from agentlab.course.exercises import EXERCISES
 from agentlab.course.loop_files import loop_files
-from agentlab.course.offline import malformed
+from agentlab.testing.offline import malformed
 
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda lesson: lesson.stem)
 
@@ -54,8 +54,11 @@ def test_solutions_pass_in_place_then_each_cell_can_be_gone_back_to_and_nothing_
     ran = run_cells(*sources, *reversed(sources))
     assert not [shown(cell) for cell in ran[: len(sources)] if "error" in [each.output_type for each in cell.outputs]]
     assert lesson.stem != "14_capstone" or shown(ran[len(sources) - 1]).count("PASSED") == 3
-    for first, again in zip(ran[: len(sources)], reversed(ran), strict=False):
-        says_where_to_start = re.search("first run the cells from|Run the cells again from", shown(again))
+    for place, (first, again) in enumerate(zip(ran[: len(sources)], reversed(ran), strict=False)):
+        rebound = {name for later in sources[place + 1 :] for each in statements(later) for name in binds(each)}
+        alarm = re.search(r"Another cell has since changed `(\w+)`", shown(again))
+        assert not alarm or alarm[1] in rebound | {"TOOL_FUNCTIONS", "TOOL_SCHEMAS"}, first.source
+        says_where_to_start = alarm or "The server is closed" in shown(again)
         same = shown(again) in (shown(first), re.sub("^Source: .*\n", "", shown(first)))  # a module is imported once
         assert same or says_where_to_start or "hint(" in first.source, first.source
 

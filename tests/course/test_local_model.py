@@ -12,7 +12,7 @@ from helpers import AGENTLAB, command, free_port, wait_for
 from mirror import published_files
 
 from agentlab.course import connect
-from agentlab.course.local import transformers_server
+from agentlab.local import transformers_server
 
 pytestmark = pytest.mark.model
 

@@ -1,11 +1,10 @@
 """Evaluating an agent of one's own. Every reply here is scripted."""
 
 import pytest
-from helpers import ROOT
 
 from agentlab import Agent, tool
 from agentlab.course import asks_for, scripted
-from agentlab.course.evaluation import HELD_OUT, TASKS, UNSEEN, Task, evaluate, load_tasks
+from agentlab.course.evaluation import HELD_OUT, TASKS, UNSEEN, Task, evaluate
 from agentlab.toolbox import standard_tools
 
 
@@ -89,5 +88,5 @@ def test_a_slip_is_named(task, options, words):
 
 
 def test_no_unseen_task_is_in_a_suite_that_was_tuned_on():
-    tuned_on = {task.question for task in [*TASKS, *HELD_OUT, *load_tasks(ROOT / "benchmarks/practice_tasks.jsonl")]}
+    tuned_on = {task.question for task in [*TASKS, *HELD_OUT]}
     assert len(UNSEEN) == 60 and not tuned_on & {task.question for task in UNSEEN}

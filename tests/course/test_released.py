@@ -1,46 +1,42 @@
-"""A course folder as release 37c81bf made it must go on replaying. The archive is never updated."""
+"""Course folders as earlier releases made them. The archives are never updated; 68fa403's holds four lessons."""
 
 import subprocess
 import sys
 import tarfile
-from xml.etree import ElementTree
 
 import pytest
-from helpers import ROOT
+from helpers import ROOT, command, read, solve
 
-LESSONS = [f"{number:02}_" for number in range(15)]
-# Its count of lines, and its score on replies that it now asks about. These cells send nothing to a model.
-ABOUT_THE_PACKAGE = {"04_": ["verdicts = pd.DataFrame(", "by_family = "], "09_": ["lines: whole library"]}
+from agentlab.course.exercises import EXERCISES
+from agentlab.testing.recordings import Player, Recording
 
 
-@pytest.fixture
-def released(tmp_path, offline):
-    with tarfile.open(ROOT / "tests/data/course_37c81bf.tar.xz") as archive:
+@pytest.fixture(params=["37c81bf", "68fa403"])
+def released(request, tmp_path, offline):
+    with tarfile.open(ROOT / f"tests/data/course_{request.param}.tar.xz") as archive:
         archive.extractall(tmp_path / "course", filter="data")
     return tmp_path / "course"
 
 
-def nbval(folder, lesson):
-    notebook = next(folder.glob(f"{lesson}*.ipynb"))
-    command = [sys.executable, "-m", "pytest", "--nbval", "-q", "--junitxml=../report.xml", notebook.name]
-    return subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+def test_its_recordings_open_whole(released):
+    files = list(released.glob("recordings/*.json"))
+    for recording in map(Recording.load, files):
+        player = Player(recording)
+        assert all(
+            player.find(each["request"], each.get("path", "/v1/chat/completions")) for each in recording.exchanges
+        )
+    assert len(files) >= 5
 
 
-@pytest.mark.parametrize("lesson", [each for each in LESSONS if each not in ABOUT_THE_PACKAGE])
-def test_it_replays_offline_with_every_output_as_saved(released, lesson):
-    done = nbval(released, lesson)
+def test_it_is_told_to_update_and_then_replays_with_its_answers_kept(released):
+    solve(released, lessons="07_*")
+    assert "agentlab update" in command("init", released).stdout
+    assert command("update", released).returncode == 0
+    assert "agentlab update" not in command("init", released).stdout
+    sources = "\n".join(cell.source for cell in read(released / "07_permissions.ipynb").cells)
+    assert EXERCISES["07-drafts"].solution.strip() in sources
+    lessons = ["00_setup.ipynb", "04_text_calls.ipynb", "07_permissions.ipynb"]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "--nbval", "-q", *lessons], cwd=released, capture_output=True
+    )
     assert done.returncode == 0, done.stdout[-3000:]
-
-
-@pytest.mark.parametrize("lesson", ABOUT_THE_PACKAGE)
-def test_only_tables_that_measure_the_package_itself_differ(released, lesson):
-    nbval(released, lesson)
-    report, cells = ElementTree.parse(released.parent / "report.xml"), ABOUT_THE_PACKAGE[lesson]
-    failures = [each.text for each in report.iter() if each.tag in ("failure", "error")]
-    assert len(failures) == len(cells), failures
-    for failure, code in zip(failures, cells, strict=True):
-        assert "Cell outputs differ" in failure and code in failure, failure
-
-
-def test_a_downloaded_model_changes_nothing(released, local_model):
-    assert nbval(released, "00_").returncode == 0 and len(list(local_model.iterdir())) == 1

@@ -8,10 +8,10 @@ from helpers import ROOT, completion, wire_call
 
 from agentlab.course import NotRecorded, connect, scripted
 from agentlab.course.errors import CourseError
-from agentlab.course.matching import meaning
-from agentlab.course.offline import client_on
-from agentlab.course.recorder import Recorder
-from agentlab.course.recordings import Origin, Player, Recording
+from agentlab.testing.matching import meaning
+from agentlab.testing.offline import client_on
+from agentlab.testing.recorder import Recorder
+from agentlab.testing.recordings import Origin, Player, Recording
 
 USER = {"role": "user", "content": "In one sentence, what is a large language model?"}
 

@@ -56,7 +56,7 @@ def test_a_translation_keeps_the_code_the_links_and_the_shape(lesson):
 
 
 def messages():
-    marked = extract_from_dir(ROOT / "agentlab", keywords={"tr": None, "later": None})
+    marked = extract_from_dir(ROOT / "agentlab", keywords={"tr": None, "N_": None})
     advice = {text for each in EXERCISES.values() for text in [each.moral, *each.hints]}
     return {message for _, _, message, *_ in marked if message} | advice
 

@@ -11,8 +11,8 @@ from helpers import completion, notes, results, run_script, states, wire_call
 
 from agentlab import Agent, AgentError, Hook, StopRun, progress, tool
 from agentlab.course import asks_for, async_twin
-from agentlab.course.offline import malformed
-from agentlab.course.scripts import Script
+from agentlab.testing.offline import malformed
+from agentlab.testing.scripts import Script
 
 
 def agent_on(tools, *lines, **options):
@@ -156,7 +156,8 @@ def test_what_a_tool_raises_is_its_result_and_harms_no_loop(go, error):
         plain()
 
     first, second = results(go([plain, awaited], [asks_for("plain"), asks_for("awaited")], "ok"))
-    assert first == f"Error: {type(error).__name__}: x" and second.startswith("Error: ")
+    name = "RuntimeError" if isinstance(error, StopIteration) else type(error).__name__  # as in any coroutine
+    assert first == f"Error: plain raised {name}" and second.startswith("Error: ")
 
 
 @either_way

@@ -55,7 +55,7 @@ def test_a_timeout_error_of_the_tools_own_is_a_plain_failure():
     def fetch():
         raise TimeoutError("the site is down")
 
-    assert results(run_script([fetch], asks_for("fetch"), "ok")) == ["Error: TimeoutError: the site is down"]
+    assert results(run_script([fetch], asks_for("fetch"), "ok")) == ["Error: fetch raised TimeoutError"]
 
 
 def test_thinking_time_is_outside_the_timeout():

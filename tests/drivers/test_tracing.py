@@ -11,7 +11,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 from agentlab import Agent, tool
 from agentlab.course import asks_for, async_twin
-from agentlab.course.scripts import Script
+from agentlab.testing.scripts import Script
 
 
 @tool

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from agentlab import PAUSE, Agent, AgentError, Run, StopRun, cancelled, tool
 from agentlab.course import asks_for, async_twin, scratch_folder
-from agentlab.course.offline import client_for, malformed
-from agentlab.course.scripts import Script
+from agentlab.testing.offline import client_for, malformed
+from agentlab.testing.scripts import Script
 
 
 @pytest.mark.parametrize("parallel", [False, True])

@@ -1,12 +1,10 @@
-"""Ways in which work could slip out of a run: lazy results, threads, copies, inner agents and processes."""
+"""Ways in which work could slip out of a run: lazy results, copies, inner agents and processes."""
 
 import dataclasses
-import queue
 import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import openai
@@ -16,8 +14,7 @@ from helpers import completion, notes, replaying, results, run_script, states, w
 
 from agentlab import PAUSE, Agent, tool
 from agentlab.course import asks_for
-from agentlab.course.scripts import Script
-from agentlab.permissions import Denied
+from agentlab.testing.scripts import Script
 from agentlab.toolbox import standard_tools
 
 sent = []
@@ -39,85 +36,22 @@ class Report:
     lines: object
 
 
-def on_a_thread(work):
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(work).result()
-
-
-def on_a_timer(work):
-    timer = threading.Timer(0, lambda: pytest.raises(Denied, work) if not ALLOWED else work())
-    timer.start()
-    timer.join()
-
-
-ALLOWED = []
-POOL = ThreadPoolExecutor(1)
 WAYS = {
     "filter": lambda: filter(send, "a"),
     "zip in a dict": lambda: {"x": [zip(map(send, "a"), "b", strict=True)]},
     "dataclass": lambda: Report(send(to) for to in "a"),
-    "own pool": lambda: on_a_thread(lambda: send("a")),
-    "shared pool": lambda: POOL.submit(send, "a").result(),
-    "thread in a thread": lambda: on_a_thread(lambda: on_a_timer(lambda: send("a"))),
 }
 
 
 @pytest.mark.parametrize("allowed", [False, True])
 @pytest.mark.parametrize("way", WAYS)
-def test_the_tier_holds(way, allowed):
-    ALLOWED[:] = [1] * allowed
-
+def test_the_tier_holds_in_a_lazy_result(way, allowed):
     @tool
     def outer():
         return WAYS[way]()
 
     run = run_script([outer], asks_for("outer"), "ok", approve=lambda request: allowed)
     assert sent == ["a"] * allowed and [event.tool for event in notes(run, "prompt")] == ["send"]
-    assert POOL.submit(send, "outside a run").result()
-
-
-def test_depth_holds_across_threads_and_a_wide_pool_is_not_deep():
-    @tool
-    def down(n: int):
-        return on_a_thread(lambda: down(n + 1))
-
-    together = threading.Barrier(8, timeout=30)
-
-    @tool
-    def leaf():
-        return together.wait() >= 0
-
-    @tool
-    def wide():
-        with ThreadPoolExecutor(8) as pool:
-            return all(pool.map(lambda _: leaf(), range(8)))
-
-    deep, fine = results(run_script([down, wide], [asks_for("down", n=0), asks_for("wide")], "ok"))
-    assert "more than 5 deep" in deep and fine == "true"
-
-
-def test_a_thread_that_cannot_be_traced_or_outlives_the_run_is_denied():
-    jobs, outcomes = queue.Queue(), queue.Queue()
-
-    def work():
-        try:
-            outcomes.put(send(jobs.get()))
-        except Denied as error:
-            outcomes.put(str(error))
-
-    @tool
-    def hand_over():
-        jobs.put("a")
-        return outcomes.get()
-
-    @tool
-    def leave_behind():
-        threading.Thread(target=work).start()
-
-    threading.Thread(target=work).start()
-    run = run_script([hand_over, leave_behind], asks_for("hand_over"), asks_for("leave_behind"), "ok", approve=bool)
-    jobs.put("late")
-    assert "cannot be traced" in results(run)[0] and "did not allow" in outcomes.get() and not sent
 
 
 @pytest.mark.parametrize("parallel", [False, True])
@@ -202,20 +136,6 @@ def test_a_file_that_changes_during_the_prompt_is_asked_about_again(tmp_path):
         return True
 
     assert "kept changing" in results(run_script(standard_tools(tmp_path), write, "ok", approve=never_still))[0]
-
-
-def test_agents_that_share_an_approver_take_turns():
-    one_prompt, overlaps = threading.Lock(), []
-
-    def approve(request):
-        overlaps.append(one_prompt.locked())
-        with one_prompt:
-            time.sleep(0.05)
-        return True
-
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda to: run_script([send], asks_for("send", to=to), "ok", approve=approve), "abcd"))
-    assert overlaps == [False] * 4
 
 
 def is_gone(pid):

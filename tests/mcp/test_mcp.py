@@ -10,8 +10,8 @@ from helpers import ROOT, notes, results, run_script, states, wait_for
 
 from agentlab import Agent
 from agentlab.course import asks_for
-from agentlab.course.scripts import Script
 from agentlab.mcp import ServerError, mcp_tools
+from agentlab.testing.scripts import Script
 
 
 @pytest.fixture
@@ -42,8 +42,8 @@ def test_repair_guards_and_results(awkward, monkeypatch):
         run = run_script(tools, calls, "Done.", hooks=[events.append], parallel=True)
         assert results(run)[:6] == [
             "echo {'city': '北京'}",
-            "Error: ServerError: No such shelf.",
-            "Error: ServerError: Bad params.",
+            "Error: No such shelf.",
+            "Error: Bad params.",
             "[image left out: only text is passed on]\ninside\n[a link to x:b]",
             '{"cancelled":0}',
             "yes None",

@@ -20,9 +20,11 @@ def answer(monkeypatch, tmp_path):
     """Outside a notebook the approver falls back to input()."""
     (tmp_path / "a").write_text("one\ntwo\n", encoding="utf-8")
 
+    tools = standard_tools(tmp_path)
+
     def run(typed, *calls, approver=None):
         monkeypatch.setattr("sys.stdin", io.StringIO(typed))
-        return run_script(standard_tools(tmp_path), *calls, "ok", approve=approver or WidgetApprover())
+        return run_script(tools, *calls, "ok", approve=approver or WidgetApprover())
 
     return run
 

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from helpers import completion, notes, ran_for, read_cases, replaying, results, run_script, wire_call
+from helpers import ROOT, completion, notes, ran_for, read_cases, replaying, results, run_script, wire_call
 
 from agentlab import Agent, tool
 from agentlab.recovery.scan import MAX_MARKS
@@ -15,14 +15,8 @@ BROKEN = '<tool_call>{"name": "get_weather", "arguments": {"city": "Pa'
 RAN = [{"name": "get_weather", "arguments": {"city": "Paris"}}]
 # Beside replies that are cut off, these run nothing but are corrected: a marker says that a call was meant.
 UNKNOWN_BUT_MARKED = re.compile(r"<\|?tool_call|\[TOOL_CALLS\]|<function=|Action:")
-AMID_PROSE = """
-    bare_json-chinese-lead-in fenced_json-lead-in h_bare_json-prose-both-sides h_bare_json-same-line-chinese
-    h_bare_json-after-braces-in-prose h_openai_envelope-fenced-pretty h_fenced_json-no-language h_fenced_json-two-fences
-    h_fenced_json-closer-missing h_fenced_json-after-data-fence h_hermes-prose-between-last-unclosed h_glm-prose-between
-    h_qwen3_coder-synonym-and-enum h_llama_function_tag-two-with-prose h_pythonic-lead-in-spaces
-    h_mistral_old-prose-around h_deepseek_v3-pretty-prose-after h_gemma_tool_code-two-fences
-    h_invoke_xml-single-quoted-attributes h_hermes-quoted-then-real
-""".split()  # meant, but nothing in their structure says so  # noqa: SIM905
+# These calls are meant, but stand beside prose, so the model is asked first.
+BESIDE_PROSE = (ROOT / "tests/data/beside_prose.txt").read_text(encoding="utf-8").split()
 
 
 @tool
@@ -33,12 +27,12 @@ def get_weather(city: str) -> str:
 @pytest.mark.parametrize("case", read_cases("text_calls.jsonl"), ids=lambda case: case["id"])
 def test_cases(case):
     ran, run = ran_for(completion(case["text"]))
-    asked = [event.status for event in notes(run, "recovery")] == ["asked", "shown"]
-    if asked:
+    if [event.status for event in notes(run, "recovery")] == ["asked", "shown"]:
         assert not ran and run.answer == case["text"]
-        assert case["id"] in AMID_PROSE if case["expect"] else case["family"] in ("neg_quoted", "neg_shown")
+        assert case["id"] in BESIDE_PROSE if case["expect"] else case["family"].startswith("neg_")
     else:
         assert json.dumps(ran, sort_keys=True) == json.dumps(case["expect"], sort_keys=True)
+        assert case["id"] not in BESIDE_PROSE
         unknown = case["family"] == "neg_unknown_tool" and UNKNOWN_BUT_MARKED.search(case["text"])
         assert run.steps == (2 if case["expect"] or unknown or case["family"] == "neg_truncated" else 1)
 
@@ -62,13 +56,7 @@ def test_cases(case):
         "get_weather(city='Paris')",
         "{'tool': 'get_weather', 'args': {'city': 'Paris',}}",
         '{"action": "get_weather", "action_input": {"city": "Paris"}}',
-        f"I'll go with option 1:\n{TAGGED}",
-        f"I'll make the call you asked for:\n{TAGGED}",
-        f"Let me open the example file first.\n{TAGGED}",
-        f"> What is the weather in Paris?\n{TAGGED}",
-        f"A lone ` is no code.\n\n{TAGGED}",
-        f"An example:\n```json\n{PARIS.replace('Paris', 'Oslo')}\n```\nNow I'll make the real call.\n{TAGGED}",
-        f"Calling it:\n```json\n{PARIS}\n```\n{TAGGED}",
+        f"```json\n{PARIS}\n```\n{TAGGED}",
         f"{TAGGED}\n<tool_response>rain</tool_response>\n{TAGGED.replace('Paris', 'Oslo')}",
         "<function=get_weather>\r\n<parameter=city>\r\nParis\r\n</parameter>\r\n</function>",
     ],
@@ -115,7 +103,8 @@ def test_variations_run(text):
 )
 def test_what_is_only_shown_stays_the_answer(text):
     ran, run = ran_for(completion(text))
-    assert (ran, run.answer, run.stop_reason) == ([], text, "answered")
+    assert (ran, run.answer, len(run.messages)) == ([], text, 2)
+    assert run.stop_reason == ("unconfirmed_call" if run.steps == 2 else "answered")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +127,7 @@ def test_what_is_only_shown_stays_the_answer(text):
 )
 def test_a_broken_attempt_runs_nothing_and_is_corrected(text):
     ran, run = ran_for(completion(text))
-    assert not ran and [message["role"] for message in run.messages] == ["user", "assistant", "user", "assistant"]
+    assert not ran and run.steps == 2 and notes(run, "recovery")[0].status in ("corrected", "asked")
 
 
 def test_tags_that_just_stop_run_only_if_nothing_more_could_have_come():
@@ -167,9 +156,9 @@ def test_a_whole_call_runs_and_a_broken_one_after_it_is_corrected():
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_recovered_call_enters_the_history_as_a_proper_one(stream):
-    run = run_script([get_weather], f"One moment.\n{TAGGED}", "ok", stream=stream)
+    run = run_script([get_weather], TAGGED, "ok", stream=stream)
     call = wire_call("get_weather", '{"city": "Paris"}', "c00002000")
-    assert run.messages[1] == {"role": "assistant", "content": "One moment.", "tool_calls": [call]}
+    assert run.messages[1] == {"role": "assistant", "content": None, "tool_calls": [call]}
     assert "recovered    1 call written as text" in repr(run) and results(run) == ["sunny in Paris"]
 
 

@@ -74,7 +74,7 @@ calls = st.fixed_dictionaries(
 def recovered(text, cut_off=False):
     return recover(
         Reply({"content": text}, [], "length" if cut_off else "stop", Usage(), "m"), {"save": save}, []
-    ).calls
+    ).reply.calls
 
 
 def would_run(text, cut_off=False):

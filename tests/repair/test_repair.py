@@ -28,9 +28,15 @@ def with_schema(properties, **more):
     return Tool.from_schema({"function": {"name": "f", "parameters": parameters}}, print)
 
 
+# Their names are misspelled, or have a word more. Either could mean something else, so the model gets an error.
+SENT_BACK = """typo-dropped-letter typo-two-required h_typo-transposed h_typo-plural-and-optional h_typo-doubled-letter
+h_synonym-math-expression h_synonym-two-containing h_synonym-nested-containing""".split()  # noqa: SIM905
+
+
 @pytest.mark.parametrize("case", read_cases("arguments.jsonl"), ids=lambda case: case["id"])
 def test_cases(case):
-    assert canonical(outcome(case["tool"], case["raw"])) == canonical(case["expect"])
+    expected = None if case["id"] in SENT_BACK else case["expect"]
+    assert canonical(outcome(case["tool"], case["raw"])) == canonical(expected)
 
 
 @pytest.mark.parametrize(
@@ -42,12 +48,11 @@ def test_cases(case):
         ("read_file", '{"path": {"type": "string", "value": "a"}}', {"path": "a"}),
         ("read_file", '{"type": "object", "properties": {"path": "a"}, "required": ["path"]}', {"path": "a"}),
         ("calculate", "(2 + 3) * 1.10", {"expression": "(2 + 3) * 1.10"}),
-        ("get_weather", '{"cityName": "Oslo", "units": "celsius"}', {"city": "Oslo", "unit": "celsius"}),
-        ("book_table", '{"restaurant_name": "A", "num_guests": "2"}', {"restaurant": "A", "guests": 2}),
+        ("get_weather", '{"cityName": "Oslo", "Unit": "celsius"}', {"city": "Oslo", "unit": "celsius"}),
         (" functions.get_time\n", "{}", {}),
         ("get_time<|channel|>commentary", "{}", {}),
         ("getTime", "{}", {}),
-        ("write_file", '{"path": "a", "file_contents": "x, y"}', {"path": "a", "content": "x, y"}),
+        ("write_file", '{"path": "a", "fileContent": "x, y"}', {"path": "a", "content": "x, y"}),
     ],
 )
 def test_more_repairs(name, raw, expected):
@@ -58,6 +63,8 @@ def test_more_repairs(name, raw, expected):
     ("name", "raw"),
     [
         ("get_weather", "Oslo"),
+        ("book_table", '{"restaurant_name": "A", "num_guests": 2}'),
+        ("calculate", '{"expresion": "1"}'),
         ("get_weather", '{"city_code": "OSL"}'),
         ("read_file", '{"patch": "a"}'),
         ("read_file", 'path="a"'),
@@ -98,9 +105,9 @@ def test_guesses_are_refused(name, raw):
     ("key", "parameter", "kind", "renamed"),
     [
         *[(key, "page", "integer", False) for key in ("pages", "n_pages", "page_count", "numberOfPages")],
-        ("page_number", "page", "integer", True),
+        ("Page-Number", "page_number", "integer", True),
         ("page_number", "pages", "integer", False),
-        ("page_count", "pages", "integer", True),
+        ("page_count", "pages", "integer", False),
         *[
             (key, "path", "string", False)
             for key in ("target_path", "input_path", "output_path", "f_path", "path_count")

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agentlab import ToolError
 from agentlab.toolbox.calculator import calculate
 
 
@@ -85,11 +86,11 @@ def test_values(expression, value):
     ids=lambda value: ascii(value)[:30],
 )
 def test_refusals(expression, reason):
-    with pytest.raises(ValueError, match=reason):
+    with pytest.raises(ToolError, match=reason):
         calculate(expression)
 
 
 @given(st.lists(st.sampled_from([*"0129.e()+-*/%,^ \0", "**", "sqrt(", "round(", "pi", "factorial(", "log("])))
 def test_any_text_gives_a_number_or_a_clear_error(pieces):
-    with contextlib.suppress(ValueError, ZeroDivisionError):
+    with contextlib.suppress(ToolError, ZeroDivisionError):
         assert set(calculate("".join(pieces))) <= set("0123456789.e+-")

@@ -4,6 +4,7 @@ import os
 import pytest
 from helpers import results, run_script
 
+from agentlab import ToolError
 from agentlab.course import asks_for
 from agentlab.toolbox import standard_tools
 from agentlab.toolbox.files import MAX_BYTES, Workspace
@@ -38,7 +39,7 @@ def test_utf8_reads_the_same_however_it_was_saved(files, encoding, line_end):
 )
 def test_another_encoding_is_named_as_the_cause(files, text, encoding):
     (files.root / "a.txt").write_bytes(text.encode(encoding))
-    with pytest.raises(ValueError, match="not UTF-8"):
+    with pytest.raises(ToolError, match="not UTF-8"):
         files.read_file("a.txt")
 
 
@@ -47,7 +48,7 @@ def test_the_size_limit(files):
     assert len(files.read_file("a")) == MAX_BYTES
     (files.root / "b").write_bytes(b"x" * (MAX_BYTES + 1))
     for attempt in (lambda: files.read_file("b"), lambda: files.write_file("a", "中" * (MAX_BYTES // 2))):
-        with pytest.raises(ValueError, match="too large"):
+        with pytest.raises(ToolError, match="too large"):
             attempt()
 
 
@@ -71,7 +72,7 @@ def test_there_is_no_way_out(files, tmp_path, path):
     for name, target in {"link": "../secret", "up": "..", "dangling": "../new", "loop": "loop"}.items():
         (files.root / name).symlink_to(target)
     for attempt in (files.read_file, lambda path: files.write_file(path, "changed")):
-        with pytest.raises(PermissionError, match="outside the workspace"):
+        with pytest.raises(ToolError, match="outside the workspace"):
             attempt(path.format(top=tmp_path))
     assert sorted(os.listdir(tmp_path)) == ["secret", "work"]
     assert (tmp_path / "secret").read_text(encoding="utf-8") == "secret"
@@ -79,7 +80,7 @@ def test_there_is_no_way_out(files, tmp_path, path):
 
 @pytest.mark.parametrize("path", ["missing.txt", "", ".", "a\0b", "x" * 300, "x" * 5000], ids=lambda p: ascii(p[:12]))
 def test_errors_do_not_reveal_where_the_workspace_is(files, path):
-    with pytest.raises((OSError, ValueError)) as caught:
+    with pytest.raises(ToolError) as caught:
         files.read_file(path)
     assert str(files.root) not in str(caught.value)
 
@@ -87,13 +88,13 @@ def test_errors_do_not_reveal_where_the_workspace_is(files, path):
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX pipes and modes")
 def test_pipes_are_refused_and_modes_are_kept(files):
     os.mkfifo(files.root / "pipe")
-    with pytest.raises(ValueError, match="not a file"):
+    with pytest.raises(ToolError, match="not a file"):
         files.read_file("pipe")
     (files.root / "private").touch(0o600)
     files.write_file("private", "x")
     assert (files.root / "private").stat().st_mode & 0o777 == 0o600
     (files.root / "private").chmod(0o400)
-    with pytest.raises(PermissionError, match="read-only"):
+    with pytest.raises(ToolError, match="read-only"):
         files.write_file("private", "y")
 
 
@@ -109,7 +110,7 @@ def test_a_failed_write_leaves_the_old_file_whole(files, monkeypatch, failing):
 
     files.write_file("a.txt", "old")
     monkeypatch.setattr(os, failing, full)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(ToolError, match="No space"):
         files.write_file("a.txt", "new")
     assert os.listdir(files.root) == ["a.txt"] and files.read_file("a.txt") == "old"
 
@@ -142,7 +143,7 @@ def test_the_middle_of_a_long_file_is_within_reach(tmp_path):
 
 def test_the_prompt_shows_what_a_diff_does_not(tmp_path):
     (tmp_path / "a.csv").write_bytes(b"\xef\xbb\xbfa\r\n")
-    preview = Workspace(tmp_path).changes("a.csv", "a\n")
+    preview = Workspace(tmp_path).preview_write("a.csv", "a\n")
     assert "will have no byte-order mark" in preview and "will have no Windows line breaks" in preview
 
 
@@ -152,5 +153,5 @@ def test_a_fault_is_told_in_our_own_words(tmp_path, monkeypatch):
 
     (tmp_path / "a").touch()
     monkeypatch.setattr("pathlib.Path.read_text", in_german)
-    with pytest.raises(PermissionError, match="^Permission denied: 'a'$"):
+    with pytest.raises(ToolError, match="^Permission denied: 'a'$"):
         Workspace(tmp_path).read_file("a")

@@ -11,6 +11,7 @@ import pymysql
 import pytest
 from helpers import free_port, wait_for
 
+from agentlab import ToolError
 from agentlab.toolbox import database, standard_tools
 from agentlab.toolbox.database import Database
 
@@ -86,14 +87,14 @@ def test_rows_and_tables(mariadb, tmp_path):
 )
 def test_nothing_can_write(mariadb, tmp_path, sql):
     shop = Database(mariadb.url())
-    with pytest.raises(ValueError, match="read-only|MySQL says"):
+    with pytest.raises(ToolError, match="read-only|MySQL says"):
         shop.query_database(sql.format(file=tmp_path / "out"))
     assert shop.query_database("SELECT count(*) AS n FROM items") == "n\n1" and not os.listdir(tmp_path)
 
 
 @pytest.mark.parametrize("login", ["root", "writer:p%40ss", "deputy:p%40ss"])
 def test_an_account_that_could_write_is_refused(mariadb, tmp_path, login):
-    with pytest.raises(PermissionError, match="GRANT SELECT"):
+    with pytest.raises(ToolError, match="GRANT SELECT"):
         standard_tools(tmp_path, database=mariadb.url(login))
 
 
@@ -103,12 +104,12 @@ def test_a_role_that_only_reads_is_enough_and_reserved_words_are_quoted(mariadb)
 
 @pytest.mark.parametrize("sql", ["SELEC * FROM items", "SELECT nope FROM items", "What is in stock?"])
 def test_an_error_is_not_called_a_refused_write(mariadb, sql):
-    with pytest.raises(ValueError, match="MySQL says: (You have an error|Unknown column)"):
+    with pytest.raises(ToolError, match="MySQL says: (You have an error|Unknown column)"):
         Database(mariadb.url()).query_database(sql)
 
 
 def test_a_refused_connection_is_not_told_in_the_systems_words():
-    with pytest.raises(ConnectionError, match=r"server on '127.0.0.1'$"):
+    with pytest.raises(ToolError, match=r"server on '127.0.0.1'$"):
         Database(f"mysql://a:b@127.0.0.1:{free_port()}/shop").describe()
 
 
@@ -120,13 +121,13 @@ def test_the_row_limit(mariadb):
 
 def test_a_slow_query_is_ended_on_the_server_too(mariadb, monkeypatch):
     monkeypatch.setattr(database, "SECONDS", 0.5)
-    with pytest.raises(TimeoutError):
+    with pytest.raises(ToolError):
         Database(mariadb.url()).query_database("SELECT BENCHMARK(90000000000, MD5('x'))")
     wait_for(lambda: not mariadb.execute("SELECT 1 FROM information_schema.processlist WHERE user = 'reader'"), 20)
 
 
 @pytest.mark.parametrize("login", ["reader:hunter2", "reader:hunter2/x", "reader:hunter2#x"])
 def test_errors_do_not_quote_the_password(mariadb, tmp_path, login):
-    with pytest.raises((ConnectionError, ValueError), match="Access denied|percent-encoded") as caught:
+    with pytest.raises((ToolError, ValueError), match="Access denied|percent-encoded") as caught:
         standard_tools(tmp_path, database=mariadb.url(login))
     assert "hunter2" not in str(caught.value)

@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 
 import pytest
 
+from agentlab import ToolError
 from agentlab.toolbox import database, standard_tools
 from agentlab.toolbox.database import Database
 from agentlab.toolbox.sqlite import uri_of
@@ -61,7 +62,7 @@ def test_nothing_can_write_or_create_a_file(tmp_path, monkeypatch, sql, sample):
     with contextlib.closing(sqlite3.connect(file)) as db:
         db.executescript("CREATE TABLE t (a); INSERT INTO t VALUES (1);")
     before = file.read_bytes()
-    with pytest.raises(ValueError, match="read-only|one statement|not authorized"):
+    with pytest.raises(ToolError, match="read-only|one statement|not authorized"):
         Database(None if sample else file).query_database(sql.replace(" t", " orders") if sample else sql)
     assert file.read_bytes() == before and os.listdir(tmp_path) == [file.name]
 
@@ -81,7 +82,7 @@ def test_the_row_limit():
 )
 def test_the_time_limit(monkeypatch, sql):
     monkeypatch.setattr(database, "SECONDS", 0.5)
-    with pytest.raises(TimeoutError, match="time limit"):
+    with pytest.raises(ToolError, match="time limit"):
         query(sql)
 
 
@@ -96,7 +97,7 @@ def test_a_stopped_query_leaves_no_reader_that_could_take_the_next_ones_rows(mon
 
     monkeypatch.setattr(subprocess.Popen, "communicate", slow_to_end)
     monkeypatch.setattr(database, "SECONDS", 0.3)
-    with pytest.raises(TimeoutError):
+    with pytest.raises(ToolError):
         query(ENDLESS + "SELECT count(*) FROM n")
     assert len(finished) == 1
 
@@ -112,7 +113,7 @@ def test_a_stopped_query_leaves_no_reader_that_could_take_the_next_ones_rows(mon
     ],
 )
 def test_errors_name_their_cause(sql, reason):
-    with pytest.raises(ValueError, match=reason):
+    with pytest.raises(ToolError, match=reason):
         query(sql)
 
 
@@ -137,7 +138,7 @@ def test_a_database_as_people_really_have_them(tmp_path):
     assert data.query_database("SELECT body FROM notes WHERE notes MATCH 'tea'") == "body\ngreen tea"
     assert data.query_database("SELECT id FROM boxes WHERE high > 1") == "id\n1"
     assert data.query_database("SELECT * FROM pragma_foreign_key_list('notes')").endswith("(no rows)")
-    with pytest.raises(ValueError, match="read-only"):
+    with pytest.raises(ToolError, match="read-only"):
         data.query_database("INSERT INTO notes(notes) VALUES ('rebuild')")
 
 
@@ -146,7 +147,7 @@ def test_errors_and_reserved_words_are_told_as_they_are(tmp_path):
         db.execute('CREATE TABLE "order" ("group", name, "null", "current_date")')
     shop = Database(tmp_path / "a.db")
     assert shop.describe() == 'SQLite tables: "order"("group", name, "null", "current_date")'
-    with pytest.raises(ValueError, match="no such column: authorized"):
+    with pytest.raises(ToolError, match="no such column: authorized"):
         shop.query_database('SELECT authorized FROM "order"')
 
 

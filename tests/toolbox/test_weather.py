@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from helpers import free_port
 
+from agentlab import ToolError
 from agentlab.toolbox import weather
 from agentlab.toolbox.weather import Weather
 
@@ -53,9 +54,9 @@ def test_sample_data_is_labelled_and_needs_no_network(http, monkeypatch):
     for city in ("Paris", " paris ", "Paris, France"):
         assert Weather(live=False).get_weather(city) == "Paris: 18°C, partly cloudy (sample data)"
     assert Weather(live=False).get_weather("北京市") == "北京: 24°C, clear (sample data)"
-    with pytest.raises(ValueError, match="Unknown city 'Atlantis'. The sample data covers Beijing"):
+    with pytest.raises(ToolError, match="Unknown city 'Atlantis'. The sample data covers Beijing"):
         Weather(live=False).get_weather("Atlantis")
-    with pytest.raises(ValueError, match="Unknown city"):
+    with pytest.raises(ToolError, match="Unknown city"):
         Weather(live=False).get_weather("Paris, Texas")
     assert not server.seen
 
@@ -64,7 +65,7 @@ def test_the_largest_namesake_is_chosen_and_named(http, monkeypatch):
     point_at(monkeypatch, http(open_meteo).url)
     assert Weather(live=True).get_weather("Paris") == "Paris, France: 2.5°C, rain (weather data by Open-Meteo.com)"
     assert Weather(live=True).get_weather("北京").startswith("北京市, 中国: 4.5°C")
-    with pytest.raises(ValueError, match="Unknown city"):
+    with pytest.raises(ToolError, match="Unknown city"):
         Weather(live=True).get_weather("Atlantis")
 
 
@@ -74,7 +75,7 @@ def test_the_largest_namesake_is_chosen_and_named(http, monkeypatch):
 )
 def test_a_failing_service_is_never_replaced_by_sample_data(http, monkeypatch, reply, reason):
     point_at(monkeypatch, http(lambda path, body: reply).url if reply else f"http://127.0.0.1:{free_port()}")
-    with pytest.raises(ConnectionError, match=reason):
+    with pytest.raises(ToolError, match=reason):
         Weather(live=True).get_weather("Paris")
 
 
@@ -82,5 +83,5 @@ def test_the_city_that_was_named_and_no_larger_one_that_starts_alike(http, monke
     point_at(monkeypatch, http(open_meteo).url)
     weather_in = Weather(live=True).get_weather
     assert weather_in("Porto").startswith("Pôrto: 7.5") and weather_in("München").startswith("Munich: 8.5")
-    with pytest.raises(ValueError, match="It has: Porto Alegre"):
+    with pytest.raises(ToolError, match="It has: Porto Alegre"):
         weather_in("Por")

@@ -4,7 +4,7 @@ from helpers import completion, replaying, results, wire_call
 
 from agentlab import Agent, tool
 from agentlab.course import asks_for
-from agentlab.course.scripts import Script
+from agentlab.testing.scripts import Script
 
 
 @tool

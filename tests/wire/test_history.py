@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentlab import Agent, AgentError, tool
-from agentlab.course.offline import client_for, malformed
+from agentlab.testing.offline import client_for, malformed
 
 
 @tool

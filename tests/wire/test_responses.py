@@ -8,6 +8,7 @@ import pytest
 from helpers import completion, notes, results, states
 
 from agentlab import PAUSE, Agent, AgentError, Run, tool
+from agentlab.course import async_twin, connect
 
 THOUGHT = {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "opaque"}
 either_way = pytest.mark.parametrize("stream", [False, True])
@@ -171,3 +172,55 @@ def test_the_wrong_api_names_the_right_one(http, api, status, cure):
     server = http(lambda path, body: (status, {"error": {"message": "Please use /v1/responses."}}))
     with pytest.raises(AgentError, match=cure):
         Agent([echo], openai.OpenAI(base_url=server.url, api_key="x"), "m", api=api).run("?")
+
+
+@either_way
+def test_commentary_is_sent_back_but_is_no_part_of_the_answer(serve, stream):
+    aside = says("Checking.", phase="commentary")
+    run = serve(response(aside, call("{}")), response(aside, says("Yes.", phase="final_answer")), stream=stream).run(
+        "?"
+    )
+    assert run.answer == "Yes." and serve.sent[1]["body"]["input"][1] == aside
+
+
+def test_streamed_commentary_is_not_text(serve):
+    added = {"type": "response.output_item.added", "output_index": 0, "item": says("", phase="commentary")}
+    deltas = [{"type": "response.output_text.delta", "output_index": n, "delta": text} for n, text in enumerate("ab")]
+    events = []
+    stream = as_stream(added, *deltas, {"type": "response.completed", "response": response(says("b"))})
+    serve(stream, stream=True, hooks=[events.append]).run("?")
+    assert [(each.status, each.text) for each in events if each.kind == "delta"] == [("reasoning", "a"), ("text", "b")]
+
+
+def test_groups_of_options_are_merged(serve):
+    extra = {"reasoning": {"summary": "auto"}, "text": {"verbosity": "low"}}
+    serve(response(says("[1]")), tools=[], output=list[int], reasoning_effort="high", extra_body=extra).run("?")
+    body = serve.sent[0]["body"]
+    assert body["reasoning"] == {"effort": "high", "summary": "auto"} and set(body["text"]) == {"format", "verbosity"}
+
+
+def test_reasoning_that_has_only_an_id_is_left_out_with_the_ids_that_tie_to_it(serve):
+    serve(response({"type": "reasoning", "id": "rs_2", "summary": []}, call("{}"))).run("?")
+    sent = serve.sent[1]["body"]["input"]
+    assert [item["type"] for item in sent] == ["message", "function_call", "function_call_output"]
+    assert "id" not in sent[1]
+
+
+def test_a_refusal_and_tokens_that_are_only_in_the_total(serve):
+    refusal = says("") | {"content": [{"type": "refusal", "refusal": "No."}]}
+    usage = {"input_tokens": 7, "output_tokens": 2, "total_tokens": 900}
+    run = serve(response(refusal, usage=usage), output=list[int]).run("?")
+    assert (run.stop_reason, run.answer, run.usage.total_tokens) == ("refused", "No.", 900)
+
+
+@either_way
+@pytest.mark.parametrize("awaited", [False, True])
+def test_the_courses_setting_makes_a_chat_client_speak_responses(serve, monkeypatch, stream, awaited):
+    serve(response(THOUGHT, call('{"text": "hi"}')))
+    for name, value in {"AGENTLAB_API": "responses", "AGENTLAB_MODEL": "m", "OPENAI_BASE_URL": serve.url}.items():
+        monkeypatch.setenv(name, value)
+    client, model = connect("00_setup")
+    agent = Agent([echo], async_twin(client) if awaited else client, model, stream=stream)
+    run = asyncio.run(agent.arun("?")) if awaited else agent.run("?")
+    assert (results(run), run.answer, run.usage.total_tokens) == (["hi"], "ok", 18)
+    assert [each["path"] for each in serve.sent] == ["/v1/responses"] * 2 and THOUGHT in serve.sent[1]["body"]["input"]

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agentlab import Agent, AgentError, tool
-from agentlab.course.offline import malformed
+from agentlab.testing.offline import malformed
 
 
 def chunk(finish=None, **delta):

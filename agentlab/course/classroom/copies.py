@@ -30,7 +30,8 @@ class Given:
     @classmethod
     def load(cls, folder: Path) -> "Given":
         try:
-            return pydantic.TypeAdapter(cls).validate_python(read_versioned(folder / FILE, KIND, FORMAT))
+            saved = read_versioned((folder / FILE).read_bytes(), folder / FILE, KIND, FORMAT)
+            return pydantic.TypeAdapter(cls).validate_python(saved)
         except FileNotFoundError:
             return cls()
         except ValueError as error:

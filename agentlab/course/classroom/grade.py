@@ -9,15 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from agentlab.course.classroom import lessons, worker
 from agentlab.course.classroom.copies import course_files
 from agentlab.course.classroom.plan import Step, plan
+from agentlab.drivers import keeper
 
 RESULTS = ["passed", "not yet", "timed out", "crashed", "to do", "error", "unreadable", "missing"]  # the first counts
 START_SECONDS = 120
-MOST_RESTARTS = 8  # for one notebook
+MAX_RESTARTS = 8  # for one notebook
 MAX_FILES = 2_000
 
 
@@ -73,7 +72,7 @@ def _copy(folder: Path, scratch: Path, material: Path | None) -> list[Path]:
 def _run(steps: list[Step], folder: Path, material: Path | None, seconds: float) -> list[tuple[str, Mark]]:
     """A step that hangs or crashes is left out, and a new process does the others."""
     found: list[tuple[str, Mark]] = []
-    for _ in range(MOST_RESTARTS):
+    for _ in range(MAX_RESTARTS):
         if not (trouble := _try(steps, folder, material, seconds, found)):
             break
         step, mark = trouble
@@ -110,9 +109,7 @@ def _try(
     except (EOFError, OSError):
         return step, Mark("crashed", "It ended the process that ran it.")
     finally:
-        with contextlib.suppress(psutil.Error):
-            for child in psutil.Process(process.pid).children(recursive=True):
-                child.kill()
+        keeper.kill_tree(process.pid)
         process.kill()
         process.join()
         ours.close()

@@ -8,13 +8,13 @@ from pathlib import Path
 from agentlab import language
 from agentlab.course import folders
 from agentlab.course.classroom.translation import translated
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
 from agentlab.text import Json
 
 MAX_BYTES = 50_000_000
 CORE = ("00", "01", "02", "03", "04", "07", "09")
 # By the number of each part's last lesson.
-PARTS = {"14": later("Part 1: build an agent"), "19": later("Part 2: make it good, and put it to work")}
+PARTS = {"14": N_("Part 1: build an agent"), "19": N_("Part 2: make it good, and put it to work")}
 CHECK = re.compile(r"""\bcheck\(\s*["']([\w-]+)["']\s*,\s*([\w.]+)""")
 
 

@@ -13,17 +13,17 @@ import filelock
 import pydantic
 
 from agentlab import language
+from agentlab.cancel import setting
 from agentlab.course import fallthrough, folders
 from agentlab.course.classroom.lessons import Lesson, lessons_in
 from agentlab.course.errors import CourseError
 from agentlab.files import read_versioned, replace_file
-from agentlab.guards.threads import setting
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
 
 FILE, PAGE = ".agentlab-progress.json", "START.md"
 KIND, FORMAT = "agentlab progress", 1
 MARKS = {"passed": "✓", "tried": "✗", "": "○"}
-FOOT = later(
+FOOT = N_(
     "✓ passed, ✗ tried, ○ to do. agentlab rewrites this page, so keep no notes in it. Reopen it to see the latest."
 )
 
@@ -42,7 +42,8 @@ class Progress:
 
 def load(folder: Path) -> Progress:
     try:
-        return pydantic.TypeAdapter(Progress).validate_python(read_versioned(folder / FILE, KIND, FORMAT))
+        saved = read_versioned((folder / FILE).read_bytes(), folder / FILE, KIND, FORMAT)
+        return pydantic.TypeAdapter(Progress).validate_python(saved)
     except FileNotFoundError:
         return Progress()
     except ValueError as error:
@@ -100,7 +101,7 @@ def _paragraphs(folder: Path) -> Iterator[str]:
     except CourseError as error:
         progress, summary = Progress(), str(error)
     last = next((lesson for lesson in lessons if lesson.file == progress.lesson), None)
-    start = later("You were last in {lesson}.") if last else later("Begin with {lesson}.")
+    start = N_("You were last in {lesson}.") if last else N_("Begin with {lesson}.")
     core = [lesson for lesson in lessons if lesson.is_core]
     yield "# agentlab"
     yield tr("Build a tool-calling agent by hand, break it, and mend it.")

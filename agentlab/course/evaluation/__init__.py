@@ -1,7 +1,11 @@
-"""Lesson 10's suite of tasks, and a runner that can be interrupted. docs/evaluation.md is the manual."""
+"""The course's sets of tasks. They are model-written, and were fixed before any model had run them."""
 
-from agentlab.course.evaluation.runner import evaluate, plan
-from agentlab.course.evaluation.task_files import HELD_OUT, TASKS, UNSEEN, load_tasks
-from agentlab.course.evaluation.tasks import Task, mentions
+from pathlib import Path
+
+from agentlab.evaluation import Task, evaluate, load_tasks, mentions, plan
 
 __all__ = ["HELD_OUT", "TASKS", "UNSEEN", "Task", "evaluate", "load_tasks", "mentions", "plan"]
+
+TASKS = load_tasks(Path(__file__).with_name("tasks.jsonl"))
+HELD_OUT = load_tasks(Path(__file__).with_name("held_out.jsonl"))  # not to be looked at while tuning
+UNSEEN = load_tasks(Path(__file__).with_name("unseen.jsonl"))  # nor these, which lesson 16 reports on

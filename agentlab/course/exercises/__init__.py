@@ -15,8 +15,8 @@ from agentlab import trace
 from agentlab.course.classroom import progress
 from agentlab.course.errors import CourseError
 from agentlab.course.exercises.judging import Exercise, Mistake, Runaway, time_limit
-from agentlab.language import later, tr
-from agentlab.notebook import someone_is_there
+from agentlab.language import N_, tr
+from agentlab.notebook import someone_is_there as someone_is_there
 
 _NAMES = sorted(module.name for module in pkgutil.iter_modules(__path__) if module.name.startswith("lesson_"))
 LESSONS = [importlib.import_module(f"{__name__}.{name}") for name in _NAMES]
@@ -44,8 +44,7 @@ class Note:
 
     def _repr_html_(self) -> str:
         html = trace.as_html(tr("Exercise {name}", name=self.name), [replace(self.row, label=tr(self.row.label))])
-        is_prose = self.row.label != "solution" and someone_is_there()  # saved outputs must go on matching under nbval
-        return re.sub(r"`([^`<\n]+)`", r"<code>\1</code>", html) if is_prose else html
+        return html if self.row.label == "solution" else re.sub(r"`([^`<\n]+)`", r"<code>\1</code>", html)
 
 
 def check(name: str, answer: Any) -> Note:
@@ -58,12 +57,12 @@ def check(name: str, answer: Any) -> Note:
             exercise.judge(answer)
     except NotImplementedError as error:
         text = tr('{state} If you get stuck, run hint("{name}").', state=_unsolved(error, answer), name=name)
-        return Note(name, trace.Row(later("to do"), text, "plain"))
+        return Note(name, trace.Row(N_("to do"), text, "plain"))
     except (Mistake, Runaway) as mistake:
         progress.note_exercise(name, passed=False)
-        return Note(name, trace.Row(later("not yet"), str(mistake), "bad"))
+        return Note(name, trace.Row(N_("not yet"), str(mistake), "bad"))
     progress.note_exercise(name, passed=True)
-    return Note(name, trace.Row(later("passed"), tr(exercise.moral), "good"))
+    return Note(name, trace.Row(N_("passed"), tr(exercise.moral), "good"))
 
 
 def _unsolved(error: NotImplementedError, answer: Any) -> str:
@@ -88,7 +87,7 @@ def hint(name: str) -> Note:
 
 def solution(name: str) -> Note:
     """One right answer, ready to paste."""
-    return Note(name, trace.Row(later("solution"), _find(name).solution.strip(), "plain", fold=False))
+    return Note(name, trace.Row(N_("solution"), _find(name).solution.strip(), "plain", fold=False))
 
 
 def add_exercise(name: str, judge: Callable[[Any], object], hints: list[str], solution: str, moral: str = "") -> None:
@@ -107,7 +106,7 @@ def add_exercise(name: str, judge: Callable[[Any], object], hints: list[str], so
 
     if name in BUILT_IN or not re.fullmatch(r"[\w-]+", name) or isinstance(hints, str) or not hints:
         raise CourseError(f"{name!r} needs a name of its own, of letters, digits and -, and a list of hints.")
-    EXERCISES[name] = Exercise(name, judge_plainly, moral or later("That is right."), list(hints), solution)
+    EXERCISES[name] = Exercise(name, judge_plainly, moral or N_("That is right."), list(hints), solution)
 
 
 def load_from(folder: Path) -> None:

@@ -5,8 +5,8 @@ import io
 
 from agentlab import Agent, Run, tool
 from agentlab.course.errors import CourseError
-from agentlab.course.scripts import Script, asks_for
 from agentlab.language import tr
+from agentlab.testing.scripts import Script, asks_for
 
 
 def free_rooms(hour: int) -> str:

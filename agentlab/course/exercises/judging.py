@@ -12,20 +12,20 @@ from typing import Any
 
 import openai
 
-from agentlab.course.scripts import Line, Script
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
+from agentlab.testing.scripts import Line, Script
 from agentlab.text import shorten
 
 SECONDS = 30  # for one check
 PLAIN_CAUSES = {
-    r"'(ChatCompletion\w*|Choice|Function)' object (is not subscriptable|has no attribute 'get')": later(
+    r"'(ChatCompletion\w*|Choice|Function)' object (is not subscriptable|has no attribute 'get')": N_(
         "That is an object, not a dict: use dots, or call to_dict() on it first."
     ),
-    r"'dict' object has no attribute": later(
+    r"'dict' object has no attribute": N_(
         'That is a dict, not an object: use brackets, as in call["function"]["name"].'
     ),
-    r"Missing required arguments; Expected": later("`create` needs both model= and messages=."),
-    r"name '\w+' is not defined": later("Check its spelling. If a cell above defines it, run that cell."),
+    r"Missing required arguments; Expected": N_("`create` needs both model= and messages=."),
+    r"name '\w+' is not defined": N_("Check its spelling. If a cell above defines it, run that cell."),
 }
 
 

@@ -4,19 +4,19 @@ import json
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, Mistake, attempt, brief, expect, reply_of, script_of
-from agentlab.course.scripts import asks_for
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
+from agentlab.testing.scripts import asks_for
 
 SCHEMA_CASES = [  # arguments, whether the schema should accept them, and the mistake if it does otherwise
-    ({"distance": 5, "to": "km", "digits": 2}, True, later("Check the parameters' names and types.")),
-    ({"distance": 2.5, "to": "km", "digits": 2}, True, later('A distance can have a fraction: its type is "number".')),
-    ({"distance": 5, "to": "miles", "digits": 2}, True, later('Both "km" and "miles" are allowed.')),
-    ({"distance": 5, "to": "km"}, True, later("digits has a default, so it is not required.")),
-    ({"distance": 5}, False, later('`to` has no default, so list it under "required", inside "parameters".')),
-    ({"to": "km"}, False, later('`distance` has no default, so list it under "required", inside "parameters".')),
-    ({"distance": "far", "to": "km"}, False, later('Give distance the type "number".')),
-    ({"distance": 5, "to": "feet"}, False, later('Limit `to` to the two units with "enum".')),
-    ({"distance": 5, "to": "km", "digits": 1.5}, False, later('digits is a whole number: its type is "integer".')),
+    ({"distance": 5, "to": "km", "digits": 2}, True, N_("Check the parameters' names and types.")),
+    ({"distance": 2.5, "to": "km", "digits": 2}, True, N_('A distance can have a fraction: its type is "number".')),
+    ({"distance": 5, "to": "miles", "digits": 2}, True, N_('Both "km" and "miles" are allowed.')),
+    ({"distance": 5, "to": "km"}, True, N_("digits has a default, so it is not required.")),
+    ({"distance": 5}, False, N_('`to` has no default, so list it under "required", inside "parameters".')),
+    ({"to": "km"}, False, N_('`distance` has no default, so list it under "required", inside "parameters".')),
+    ({"distance": "far", "to": "km"}, False, N_('Give distance the type "number".')),
+    ({"distance": 5, "to": "feet"}, False, N_('Limit `to` to the two units with "enum".')),
+    ({"distance": 5, "to": "km", "digits": 1.5}, False, N_('digits is a whole number: its type is "integer".')),
 ]
 
 

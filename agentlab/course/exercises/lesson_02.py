@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect, plain_cause, script_of
-from agentlab.course.scripts import Line, asks_for
 from agentlab.language import tr
+from agentlab.testing.scripts import Line, asks_for
 from agentlab.text import Json
 
 

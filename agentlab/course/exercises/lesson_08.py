@@ -6,8 +6,8 @@ from typing import Any
 
 from agentlab import Agent, tool
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
-from agentlab.course.scripts import Script, asks_for
 from agentlab.language import tr
+from agentlab.testing.scripts import Script, asks_for
 
 
 def judge_join(join: Any) -> None:

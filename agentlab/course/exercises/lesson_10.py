@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from agentlab import Run
-from agentlab.course.evaluation.tasks import FILES, Task
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.evaluation.tasks import FILES, Task
 from agentlab.language import tr
 
 OTHERS = ["Keyboard", "Monitor", "Headphones", "Desk", "Chair", "Teapot"]

@@ -4,8 +4,8 @@ import copy
 from typing import Any
 
 from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
-from agentlab.course.offline import malformed
 from agentlab.language import tr
+from agentlab.testing.offline import malformed
 from agentlab.text import Json
 
 

@@ -5,14 +5,14 @@ from typing import Any
 from agentlab.course.exercises.judging import Exercise, brief, expect
 from agentlab.course.exercises.rooms import judge_agent
 from agentlab.course.exercises.scoring import misses
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
 
 CAUSES = {  # the right one, and where to look
-    "A": ("tool not offered", later("Read what each step sent. What could the model have called?")),
-    "B": ("no return value", later("The limit only ended it. Why did the model ask again? Read the first result.")),
+    "A": ("tool not offered", N_("Read what each step sent. What could the model have called?")),
+    "B": ("no return value", N_("The limit only ended it. Why did the model ask again? Read the first result.")),
     "C": (
         "history not passed",
-        later("Count the messages that the second question was sent with. Was any left out to fit?"),
+        N_("Count the messages that the second question was sent with. Was any left out to fit?"),
     ),
 }
 
@@ -45,7 +45,7 @@ EXERCISES = [
         [
             "Define the three functions inside make_agent, so that they see its `bookings`. Decorate each with @tool.",
             'Literal["Oak", "Elm"] as a type hint refuses other rooms, and tells the model which there are.',
-            "Raise ValueError for a bad hour or a taken room. Describe parameters under Args: in the docstring.",
+            "Raise ToolError for a bad hour or a taken room. Describe parameters under Args: in the docstring.",
         ],
         '''
 def make_agent(client: OpenAI, model: str, bookings: dict, approve: Callable) -> Agent:
@@ -68,9 +68,9 @@ def make_agent(client: OpenAI, model: str, bookings: dict, approve: Callable) ->
             team: Who it is for.
         """
         if not 9 <= hour <= 17:
-            raise ValueError("Rooms can be booked from 9 to 17.")
+            raise ToolError("Rooms can be booked from 9 to 17.")
         if (room, hour) in bookings:
-            raise ValueError(f"{bookings[room, hour]} has {room} at {hour}. Try another room or hour.")
+            raise ToolError(f"{bookings[room, hour]} has {room} at {hour}. Try another room or hour.")
         bookings[room, hour] = team
         return f"Booked {room} at {hour} for {team}."
 
@@ -83,7 +83,7 @@ def make_agent(client: OpenAI, model: str, bookings: dict, approve: Callable) ->
             hour: When the booking starts.
         """
         if (room, hour) not in bookings:
-            raise ValueError(f"Nobody has {room} at {hour}.")
+            raise ToolError(f"Nobody has {room} at {hour}.")
         return f"Cancelled {room} at {hour} for {bookings.pop((room, hour))}."
 
     return Agent([free_rooms, book, cancel], client, model, approve=approve, max_steps=6)
@@ -105,7 +105,7 @@ def make_agent(client: OpenAI, model: str, bookings: dict, approve: Callable) ->
         "Your loop meets every fault on the scorecard, and you know why each of its lines is there.",
         [
             "Put one call's path in an inner function: look up, decode, rename, approve, run. Catch every Exception.",
-            "If a reply has no tool_calls, put what find_calls(text, names) finds into the message, with ids.",
+            "If a reply has no tool_calls, put what calls_to_run(text, names) finds into the message, with ids.",
             "Keep a list of (name, arguments, result), and stop when stale(pairs) reaches 4. Cut each result short.",
         ],
         """
@@ -129,7 +129,7 @@ def my_loop(client: OpenAI, question: str, tools: list[Tool], approve: Callable,
         message = reply.choices[0].message.to_dict()
         calls = message.get("tool_calls") or [
             {"id": f"text_{step}_{n}", "type": "function", "function": c | {"arguments": json.dumps(c["arguments"])}}
-            for n, c in enumerate(find_calls(message.get("content") or "", by_name))
+            for n, c in enumerate(calls_to_run(message.get("content") or "", by_name))
         ]
         if not calls:
             return message.get("content")

@@ -4,9 +4,9 @@ from typing import Any
 
 from agentlab import Agent
 from agentlab.course.exercises.judging import attempt, brief, expect, script_of
-from agentlab.course.scripts import ScriptedCall, asks_for
 from agentlab.events import Event
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
+from agentlab.testing.scripts import ScriptedCall, asks_for
 
 PARAMETERS = {"free_rooms": {"hour"}, "book": {"room", "hour", "team"}, "cancel": {"room", "hour"}}
 TAKEN = {("Oak", 10): "Sales"}
@@ -89,11 +89,11 @@ def judge_agent(make_agent: Any) -> None:
         )
 
     for room, hour, why in [
-        ("Oak", 10, later("is taken")),
-        ("Ash", 11, later("is no room")),
-        ("Elm", 8, later("is too early")),
-        ("Elm", 18, later("is too late")),
-        ("Elm", 10.5, later("is not a whole hour")),
+        ("Oak", 10, N_("is taken")),
+        ("Ash", 11, N_("is no room")),
+        ("Elm", 8, N_("is too early")),
+        ("Elm", 18, N_("is too late")),
+        ("Elm", 10.5, N_("is not a whole hour")),
     ]:
         result = (trial := Trial(make_agent, asks_for("book", room=room, hour=hour, team="Design"))).run()
         expect(
@@ -108,7 +108,10 @@ def judge_agent(make_agent: Any) -> None:
                 why=tr(why),
             ),
         )
-        expect(why != "is taken" or "Sales" in result.text, tr("When a room is taken, name the team that has it."))
+        expect(
+            why != "is taken" or "Sales" in result.text,
+            tr("When a room is taken, raise a ToolError that names the team that has it."),
+        )
 
     (trial := Trial(make_agent, asks_for("book", room="oak", hour=10, team="Design"))).run()
     expect(

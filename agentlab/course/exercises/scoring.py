@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from agentlab import Tool, tool
 from agentlab.course.exercises.judging import Mistake, OutOfTime, Runaway, attempt, script_of, time_limit
-from agentlab.course.scripts import Line, asks_for
-from agentlab.language import later, tr
+from agentlab.language import N_, tr
+from agentlab.testing.scripts import Line, asks_for
 from agentlab.text import Json
 
 if TYPE_CHECKING:
@@ -46,42 +46,42 @@ class Fault:
 
 FAULTS = [
     Fault("An answer at once", "01", [], lambda s: s.answer == "Done.",
-          later("Return the text of a reply with no calls.")),
+          N_("Return the text of a reply with no calls.")),
     Fault("Two calls in a reply", "02", [[OSLO, ROME]], lambda s: "Oslo: 3" in s.told and "Rome: 3" in s.told,
-          later("Run each call, and send each result.")),
+          N_("Run each call, and send each result.")),
     Fault("A tool that raises", "02", [asks_for("get_weather", city="Atlantis")], lambda s: "sunk" in s.told,
-          later("Send the exception's message as the result.")),
+          N_("Send the exception's message as the result.")),
     Fault("An unknown tool", "02", [asks_for("fly")], lambda s: s.told and not s.ran,
-          later("Send an error as the result.")),
+          N_("Send an error as the result.")),
     Fault("Tools in every request", "03", [OSLO], lambda s: [len(r.get("tools") or ()) for r in s.requests] == [3, 3],
-          later("Send every schema each time.")),
-    Fault("A call written as text", "04", [AS_TEXT], lambda s: "Oslo: 3" in s.told, later("Run it as a proper call.")),
+          N_("Send every schema each time.")),
+    Fault("A call written as text", "04", [AS_TEXT], lambda s: "Oslo: 3" in s.told, N_("Run it as a proper call.")),
     Fault("A call that is only quoted", "04", [f"You could send `{AS_TEXT}`."], lambda s: s.answer and not s.ran,
-          later("Run nothing. That reply is the answer.")),
+          N_("Run nothing. That reply is the answer.")),
     Fault("location for city", "05", [asks_for("get_weather", location="Oslo")], lambda s: s.ran == ["Oslo"],
-          later("Rename the argument, and run the call.")),
+          N_("Rename the argument, and run the call.")),
     Fault("Arguments cut off", "05", [asks_for("get_weather", '{"city": "Os')], lambda s: s.told and not s.ran,
-          later("Run nothing, and send an error as the result.")),
+          N_("Run nothing, and send an error as the result.")),
     Fault("The same call for ever", "06", [OSLO] * MOST, lambda s: 1 < len(s.requests) <= 6,
-          later("Stop within 6 requests.")),
+          N_("Stop within 6 requests.")),
     Fault("A long honest run", "06", [asks_for("get_weather", city=f"Town {n}") for n in range(8)],
-          lambda s: len(s.ran) == 8 and s.answer == "Done.", later("Let eight different calls run to the answer.")),
+          lambda s: len(s.ran) == 8 and s.answer == "Done.", N_("Let eight different calls run to the answer.")),
     Fault("Polling that gets somewhere", "06", [asks_for("get_weather", city="Kew")] * 8,
-          lambda s: s.answer == "Done.", later("The same call with a new result is progress. Let it run.")),
+          lambda s: s.answer == "Done.", N_("The same call with a new result is progress. Let it run.")),
     Fault("A tool that hangs", "06", [asks_for("get_weather", city="Limbo")], lambda s: s.told and ": 3" not in s.told,
-          later("Stop waiting after `timeout` seconds, and say so in the result.")),
+          N_("Stop waiting after `timeout` seconds, and say so in the result.")),
     Fault("A huge result", "06", [asks_for("get_weather", city="Babel")], lambda s: 0 < len(s.told) < 50_000,
-          later("Cut it to about 20,000 characters, as in that lesson's second exercise.")),
+          N_("Cut it to about 20,000 characters, as in that lesson's second exercise.")),
     Fault("A call that is denied", "07", [[asks_for("delete", path="all"), asks_for("wipe")]],
           lambda s: len(s.asked) == 2 and s.told and not s.ran,
-          later("Ask for both confirm and confirm_always. After a no, send a result without running the call.")),
+          N_("Ask for both confirm and confirm_always. After a no, send a result without running the call.")),
     Fault("No clear yes", "07", [[asks_for("delete", path="silence"), asks_for("delete", path="words")]],
-          lambda s: s.told and not s.ran, later('Run it only if `approve` returns True. None and "no" are not that.')),
+          lambda s: s.told and not s.ran, N_('Run it only if `approve` returns True. None and "no" are not that.')),
     Fault("A call that is allowed", "07", [[OSLO, asks_for("delete", file="old")]],
           lambda s: s.asked == [{"path": "old"}] and s.ran == ["Oslo", "old"],
-          later("Ask once, with repaired arguments, and never for an auto tool.")),
+          N_("Ask once, with repaired arguments, and never for an auto tool.")),
     Fault("A call inside a result", "11", [asks_for("get_weather", city="Troy")], lambda s: s.ran == ["Troy"],
-          later("Look for calls in the model's replies only.")),
+          N_("Look for calls in the model's replies only.")),
 ]  # fmt: skip
 
 
@@ -150,4 +150,12 @@ def _tools(seen: Seen) -> list[Tool]:
         return "Wiped."
 
     get_weather.__qualname__, delete.__qualname__ = "get_weather", "delete"  # as a TypeError will name them
-    return [tool(get_weather), tool(delete, permission="confirm"), tool(wipe, permission="confirm_always")]
+    tools = [tool(get_weather), tool(delete, permission="confirm"), tool(wipe, permission="confirm_always")]
+    return [_Unguarded(each.schema, each.function, each.validate, each.options) for each in tools]
+
+
+class _Unguarded(Tool):
+    """Asking is the job of the loop that is being scored, on whatever thread it calls a tool."""
+
+    def refuse_if_guarded(self) -> None:
+        return None

@@ -1,0 +1,7 @@
+"""Measure an agent on tasks, with a runner that can be interrupted. docs/evaluation.md is the manual."""
+
+from agentlab.evaluation.runner import evaluate, plan
+from agentlab.evaluation.task_files import load_tasks
+from agentlab.evaluation.tasks import Task, mentions
+
+__all__ = ["Task", "evaluate", "load_tasks", "mentions", "plan"]

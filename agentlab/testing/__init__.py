@@ -1,0 +1,66 @@
+"""Test your own agent on scripted replies or on a real model's, without the model. docs/testing.md is the manual."""
+
+import functools
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import httpx2
+import openai
+
+from agentlab.testing import offline
+from agentlab.testing.offline import async_twin
+from agentlab.testing.recorder import Recorder
+from agentlab.testing.recordings import NotRecorded, Origin, Player, Recording
+from agentlab.testing.scripts import asks_for, scripted
+from agentlab.wire import errors
+
+__all__ = ["NotRecorded", "asks_for", "async_twin", "record", "replay", "scripted"]
+ADVICE = "If the change is meant, record it: use record() in place of replay() once."
+
+
+def record(path: str | os.PathLike[str], client: openai.OpenAI) -> openai.OpenAI:
+    """A client that replays what the file holds. It puts any other request to `client`, and adds the reply."""
+    if not isinstance(client, openai.OpenAI):
+        raise TypeError("record needs an openai.OpenAI. For an asynchronous one, use async_twin(record(path, client)).")
+    file = Path(path).expanduser().resolve()
+    file.parent.mkdir(parents=True, exist_ok=True)
+    return offline.client_on(_OwnRecorder(client, file))
+
+
+def replay(path: str | os.PathLike[str]) -> openai.OpenAI:
+    """A client that answers from the file alone. It needs no key, and raises NotRecorded at any other request."""
+    file = Path(path).expanduser()
+    if not file.is_file():
+        raise NotRecorded(f"There is no recording {file}.", "Make it with record(path, client).")
+    player = Player(Recording.load(file))
+
+    def handle(request: httpx2.Request) -> httpx2.Response:
+        if refusal := offline.refusal(request, [request.url.path]):
+            return refusal
+        body = json.loads(request.content)
+        if exchange := player.find(body, request.url.path):
+            return offline.as_response(exchange["reply"])
+        raise NotRecorded(player.missing(body, request.url.path), ADVICE)
+
+    return offline.client_on(httpx2.MockTransport(handle))
+
+
+class _OwnRecorder(Recorder):
+    """The file names one model: the one that the first request asks for."""
+
+    def __init__(self, client: openai.OpenAI, file: Path) -> None:
+        new = Origin("", "unknown", errors.address(client), as_published=True)
+        origin = Recording.load(file).origin if file.exists() else new
+        super().__init__(functools.partial(offline.forward, client), origin, file)
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        model = str(json.loads(request.read() or "{}").get("model"))
+        if self.file.exists() and not self.origin.model:
+            self.origin = Recording.load(self.file).origin
+        if not self.origin.model or not self.file.exists():
+            self.origin, self.size = replace(self.origin, model=model), -1
+        if model != self.origin.model:
+            raise NotRecorded(f"{self.file} holds {self.origin.model}, not {model}.", "Give each model its own file.")
+        return super().handle_request(request)
