@@ -19,7 +19,8 @@ def test_a_handed_copy_is_checked_and_then_gives_the_recorded_vectors(home, embe
     damaged = shutil.copytree(embedding_files, tmp_path / "damaged")
     (damaged / "onnx/model.onnx").write_bytes(b"cut")
     assert (
-        "no whole copy" in command("download", "--embeddings", "--from", damaged).stdout and embedding.how_to_get_it()
+        "no whole copy" in command("download", "--embeddings", "--from", damaged).stdout
+        and not embedding.is_downloaded()
     )
     assert command("download", "--embeddings", "--from", embedding_files).returncode == 0
     client, model = connect("18_search", setup="embeddings")

@@ -232,7 +232,12 @@ SLIPS = [  # exercise, text in its solution, what it is changed to, and words fr
     ("14-loop", "approve(name, arguments)", "approve(name, json.loads(text))", "repaired arguments"),
     ("14-loop", "len(result) > 20_000", "False", "huge result (lesson 06)"),
     ("14-loop", "), timeout))", "), 60))", "hangs"),
-    ("14-loop", 'message.get("content") or "", by_name', 'str(message["content"]).replace("`", ""), by_name', "quoted"),
+    (
+        "14-loop",
+        'message.get("content") or "", by_name',
+        'str(message["content"]).strip(".`").split("`")[-1], by_name',
+        "quoted",
+    ),
     ("15-template", 'if role == "tool":', "if False:", "no role named tool"),
     ("15-template", ' + "<|start_of_role|>assistant<|end_of_role|>"', "", "must end with"),
     ("15-template", r"<|end_of_text|>\n", "<|end_of_text|>", "and yours is"),

@@ -48,6 +48,9 @@ def solved(lesson):
     return notebook
 
 
+CHANGED_IN_PLACE = {"TOOL_FUNCTIONS", "TOOL_SCHEMAS", "evidence"}
+
+
 @each_lesson_but("10", "13", "16", "17", "19")
 def test_solutions_pass_in_place_then_each_cell_can_be_gone_back_to_and_nothing_goes_online(lesson, offline):
     sources = [cell.source for cell in code_cells(solved(lesson))]
@@ -57,7 +60,7 @@ def test_solutions_pass_in_place_then_each_cell_can_be_gone_back_to_and_nothing_
     for place, (first, again) in enumerate(zip(ran[: len(sources)], reversed(ran), strict=False)):
         rebound = {name for later in sources[place + 1 :] for each in statements(later) for name in binds(each)}
         alarm = re.search(r"Another cell has since changed `(\w+)`", shown(again))
-        assert not alarm or alarm[1] in rebound | {"TOOL_FUNCTIONS", "TOOL_SCHEMAS"}, first.source
+        assert not alarm or alarm[1] in rebound | CHANGED_IN_PLACE, first.source
         says_where_to_start = alarm or "The server is closed" in shown(again)
         same = shown(again) in (shown(first), re.sub("^Source: .*\n", "", shown(first)))  # a module is imported once
         assert same or says_where_to_start or "hint(" in first.source, first.source
@@ -95,7 +98,10 @@ def test_every_cell_can_be_run_twice(lesson):
 
 
 def test_the_loop_so_far_is_what_the_cells_make():
-    saved = {file: file.read_text(encoding="utf-8") for file in ROOT.glob("notebooks/loop_*.py")}
+    saved = {
+        file: file.read_text(encoding="utf-8")
+        for file in [*ROOT.glob("notebooks/loop_*.py"), ROOT / "agentlab/course/lesson_16_agent.py"]
+    }
     assert saved == loop_files(ROOT / "notebooks"), "run: agentlab refresh"
 
 

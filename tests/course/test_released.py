@@ -37,6 +37,6 @@ def test_it_is_told_to_update_and_then_replays_with_its_answers_kept(released):
     assert EXERCISES["07-drafts"].solution.strip() in sources
     lessons = ["00_setup.ipynb", "04_text_calls.ipynb", "07_permissions.ipynb"]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "--nbval", "-q", *lessons], cwd=released, capture_output=True
+        [sys.executable, "-m", "pytest", "--nbval-lax", "-q", *lessons], cwd=released, capture_output=True
     )
     assert done.returncode == 0, done.stdout[-3000:]

@@ -92,5 +92,5 @@ def test_refusals(expression, reason):
 
 @given(st.lists(st.sampled_from([*"0129.e()+-*/%,^ \0", "**", "sqrt(", "round(", "pi", "factorial(", "log("])))
 def test_any_text_gives_a_number_or_a_clear_error(pieces):
-    with contextlib.suppress(ToolError, ZeroDivisionError):
+    with contextlib.suppress(ToolError):
         assert set(calculate("".join(pieces))) <= set("0123456789.e+-")

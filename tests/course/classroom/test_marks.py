@@ -42,7 +42,7 @@ def test_a_class(tmp_path):
         "03-offered": "input()\nimport sys\nsys.exit()",
         "05-integer": "def as_integer(value:",
         "06-cap": f"import os, shutil\nshutil.rmtree('cases')\n{right['06-cap']}cap = os.getenv('OPENAI_API_KEY', cap)",
-        "07-drafts": "RULES = {}\nRULES['a'] = True\ndef only_drafts(n, a): return RULES['a'] and N_(n, a)",
+        "07-drafts": "RULES = {}\nRULES['a'] = True\ndef only_drafts(n, a): return RULES['a'] and later(n, a)",
         "07-narrow": right["07-narrow"] + right["07-drafts"].replace("only_drafts", "later"),
     }
     solve(awkward, slips, lessons="0[0-8]_*")
