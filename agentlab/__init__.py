@@ -9,15 +9,26 @@ from typing import TYPE_CHECKING
 from agentlab.cancel import cancelled
 from agentlab.errors import ToolError
 from agentlab.events import Event
-from agentlab.guards.nesting import progress
+from agentlab.guards.nesting import count_usage, progress
 from agentlab.hooks import Hook, StopRun
-from agentlab.permissions import PAUSE, ApprovalRequest, InputApprover
+from agentlab.permissions import PAUSE, ApprovalRequest, Deny, InputApprover
 from agentlab.run import AgentError, Run
+from agentlab.streaming import EventStream
 from agentlab.tools import Tool, tool
+from agentlab.tools.run_context import RunContext
 
 __version__ = "0.3.0"
 __all__ = ["Agent", "AgentError", "Run", "Tool", "cancelled", "progress", "tool", "Event", "Hook", "StopRun"]
-__all__ += ["PAUSE", "ApprovalRequest", "InputApprover", "ToolError"]
+__all__ += [
+    "PAUSE",
+    "ApprovalRequest",
+    "InputApprover",
+    "Deny",
+    "ToolError",
+    "RunContext",
+    "count_usage",
+    "EventStream",
+]
 
 if TYPE_CHECKING:
     from agentlab.agent import Agent

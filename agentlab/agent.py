@@ -3,42 +3,42 @@
 import asyncio
 import contextlib
 import math
-import threading
 import warnings
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from contextvars import ContextVar
-from typing import Any, Literal
+from typing import Any, Generic, Literal
 from weakref import WeakKeyDictionary
 
 import openai
 
-from agentlab import saving
 from agentlab.cancel import Cancelled, CancelToken, Switch, current_token, setting
 from agentlab.drivers.driver import RunDriver
 from agentlab.drivers.requests import Endpoint
 from agentlab.drivers.waiting import GRACE, Awaiting, Blocking, Waiter, drive
-from agentlab.events import Event
+from agentlab.events import Event, StopReason
 from agentlab.guards.limits import Limits
 from agentlab.guards.nesting import current_scope, live_scope
 from agentlab.hooks import Hook, as_hook
 from agentlab.loop import loop
 from agentlab.output import Output
-from agentlab.permissions import Approver, Decision, InputApprover
-from agentlab.run import AgentError, Run
+from agentlab.permissions import Approver, InputApprover
+from agentlab.resuming import Answers, reopen
+from agentlab.run import AgentError, Answer, Run
 from agentlab.settings import Settings
 from agentlab.state import State
+from agentlab.streaming import EventStream
 from agentlab.text import Json, count
 from agentlab.tools import Tool, by_name
 from agentlab.tools.checker import BrokenSchema
 from agentlab.wire import errors
 from agentlab.wire.history import opening
 
-INTERRUPTIONS = {KeyboardInterrupt: "interrupted", asyncio.CancelledError: "cancelled"}
-_one_resume = threading.Lock()
+History = Iterable[Any] | None
+INTERRUPTIONS: dict[type, StopReason] = {KeyboardInterrupt: "interrupted", asyncio.CancelledError: "cancelled"}
 _last_runs: ContextVar[Mapping["Agent", Run]] = ContextVar("last_runs")  # so each thread and each task has its own
 
 
-class Agent:
+class Agent(Generic[Answer]):
     """A model and the tools that it may use. docs/reference.md describes every argument."""
 
     def __init__(
@@ -48,7 +48,7 @@ class Agent:
         model: str,
         *,
         system: str | None = None,
-        output: Any = None,
+        output: type[Answer] | None = None,
         approve: Approver | None = None,
         hooks: Iterable[Hook | Callable[[Event], object]] = (),
         api: Literal["chat", "responses"] | None = None,
@@ -98,30 +98,46 @@ class Agent:
         return list(self._settings.tools.values())
 
     @property
-    def last_run(self) -> Run | None:
+    def last_run(self) -> Run[Answer] | None:
         """The run that this thread or task began last. One agent may serve many users, so it is never another's."""
         return _last_runs.get({}).get(self)
 
-    def run(self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None) -> Run:
+    def run(
+        self, question: str, history: History = None, *, deps: Any = None, cancel: Switch | None = None
+    ) -> Run[Answer]:
         """Answer a question. Pass an earlier run's `messages` as `history` to go on from there."""
         waiter = self._blocking()
-        return drive(self._go(self._begin(question, history), waiter, cancel, question))
+        return drive(self._go(self._begin(question, history, deps), deps, cancel, waiter=waiter))
 
     def arun(
-        self, question: str, history: Iterable[Any] | None = None, *, cancel: Switch | None = None
-    ) -> Coroutine[Any, Any, Run]:
+        self, question: str, history: History = None, *, deps: Any = None, cancel: Switch | None = None
+    ) -> Coroutine[Any, Any, Run[Answer]]:
         """The same, to await. The run is made at once, so it is the `last_run` of whoever puts this in a task."""
-        return self._go(self._begin(question, history), None, cancel, question)
+        return self._go(self._begin(question, history, deps), deps, cancel)
 
-    def resume(self, run: Run, answers: Mapping[str, bool], *, cancel: Switch | None = None) -> Run:
-        """Go on with a paused run. `answers` holds True or False by the id of each pending request."""
+    def astream(
+        self, question: str, history: History = None, *, deps: Any = None, cancel: Switch | None = None
+    ) -> EventStream[Answer]:
+        """The same, as events to read with `async with` and `async for`."""
+        run = self._begin(question, history, deps)
+        return EventStream(run, lambda listener: self._go(run, deps, cancel, listener))
+
+    def resume(
+        self, run: Run[Answer], answers: Answers, *, deps: Any = None, cancel: Switch | None = None
+    ) -> Run[Answer]:
+        """Go on after a pause or an AgentError. `answers` holds an answer by the id of each pending request."""
         waiter = self._blocking()
-        return drive(self._go(self._reopen(run, answers), waiter, cancel))
+        return drive(self._go(self._reopen(run, answers, deps), deps, cancel, waiter=waiter))
 
     def aresume(
-        self, run: Run, answers: Mapping[str, bool], *, cancel: Switch | None = None
-    ) -> Coroutine[Any, Any, Run]:
-        return self._go(self._reopen(run, answers), None, cancel)
+        self, run: Run[Answer], answers: Answers, *, deps: Any = None, cancel: Switch | None = None
+    ) -> Coroutine[Any, Any, Run[Answer]]:
+        return self._go(self._reopen(run, answers, deps), deps, cancel)
+
+    def astream_resume(
+        self, run: Run[Answer], answers: Answers, *, deps: Any = None, cancel: Switch | None = None
+    ) -> EventStream[Answer]:
+        return EventStream(run, lambda listener: self._go(self._reopen(run, answers, deps), deps, cancel, listener))
 
     def cancel(self) -> None:
         """Stop every run of this agent that is under way. Any thread may call this."""
@@ -133,47 +149,48 @@ class Agent:
             raise TypeError("this agent's client is asynchronous: use `await agent.arun(...)`, or an openai.OpenAI")
         return Blocking()
 
-    def _begin(self, question: str, history: Iterable[Any] | None) -> Run:
+    def _begin(self, question: str, history: History, deps: Any) -> Run[Answer]:
         if not isinstance(question, str):
             raise TypeError(f"the question must be a string, not a {type(question).__name__}")
+        self._require_deps(deps)
         messages, strays = opening(question, history or (), self._system)
         if strays:
             warnings.warn(f"Left out {count(strays, 'tool result')} whose call is not in the history.", stacklevel=3)
-        return self._remember(Run(self._model, messages, state=State(question=len(messages) - 1)))
+        state = State(question=len(messages) - 1, has_deps=deps is not None)
+        return self._remember(Run(self._model, messages, state=state))
 
-    def _remember(self, run: Run) -> Run:
+    def _reopen(self, run: Run[Answer], answers: Answers, deps: Any) -> Run[Answer]:
+        self._require_deps(deps, run.state.has_deps)
+        reopen(run, answers, self._settings.tools)
+        return self._remember(run)
+
+    def _require_deps(self, deps: Any, had_deps: bool = False) -> None:
+        for tool in self.tools if deps is None else ():
+            if tool.needs_deps or (had_deps and tool.contexts):
+                raise ValueError(f"{tool.name} takes a RunContext, so pass deps=. A run never saves them.")
+
+    def _remember(self, run: Run[Answer]) -> Run[Answer]:
         _last_runs.set(WeakKeyDictionary({**_last_runs.get({}), self: run}))
         return run
 
-    def _reopen(self, run: Run, answers: Mapping[str, bool]) -> Run:
-        with _one_resume:
-            step = run.state.step
-            if run.stop_reason != "paused" or step is None:
-                raise ValueError(f"Only a paused run can be resumed. This one's stop_reason is {run.stop_reason!r}.")
-            asked = {each.request.id: each for each in step.calls if each.pending and each.request}
-            for request_id, answer in answers.items():
-                if request_id not in asked:
-                    raise ValueError(f"No pending request has the id {request_id!r}. Their ids are {list(asked)}.")
-                if not isinstance(answer, bool):  # the string "no" is truthy
-                    raise TypeError(f"An answer must be True or False, not {answer!r}.")
-            if lacking := {each.call.name for each in step.unanswered()} - self._settings.tools.keys():
-                raise ValueError(f"The run has a call of {min(lacking)}, and this agent has no such tool.")
-            if run.file:
-                saving.claim(run.file, answers)
-            for request_id, answer in answers.items():
-                asked[request_id].decision = Decision(answer)
-            run.stop_reason = "running"
-        return self._remember(run)
-
-    async def _go(self, run: Run, waiter: Waiter | None, cancel: Switch | None, question: str | None = None) -> Run:
+    async def _go(
+        self,
+        run: Run[Answer],
+        deps: Any,
+        cancel: Switch | None,
+        listener: Callable[[Event], object] | None = None,
+        waiter: Waiter | None = None,
+    ) -> Run[Answer]:
         waiter, outer = waiter or Awaiting(), live_scope()  # a run inside a tool stops with that tool
+        hooks = [*self._hooks, as_hook(listener)] if listener else self._hooks
         seconds_left = (self._settings.limits.max_seconds or math.inf) - run.seconds
         token = CancelToken(outer.token if outer else None, seconds_left, cancel)
-        driver = RunDriver(run, self._settings, self._endpoint, self._hooks, token, waiter)
+        driver = RunDriver(run, self._settings, self._endpoint, hooks, token, waiter, deps)
         with setting(current_token, token), setting(current_scope, outer):
             self._running.add(token)
             try:
-                driver.note("resume" if question is None else "question", text=question or "")
+                question = "" if run.events else run.messages[-1]["content"]
+                driver.note("resume" if run.events else "question", text=question)
                 return driver.end(await loop(run, self._settings, driver))
             except Cancelled:
                 return driver.end(token.reason or "cancelled", token.text)

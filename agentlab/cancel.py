@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from typing import Any, Protocol
 
 from agentlab.errors import ToolError
+from agentlab.events import StopReason
 
 TICK = 0.02  # seconds between two looks at a token
 
@@ -32,12 +33,13 @@ class CancelToken:
     ) -> None:
         self.parent, self.switch = parent, switch
         self.deadline = time.monotonic() + seconds
-        self.reason = self.text = ""
+        self.reason: StopReason | None = None
+        self.text = ""
         self.ended = False  # the run or the call is over
         self.noticed = False  # the tool has asked, and was told to stop
         self._prompts: list[None] = []
 
-    def cancel(self, reason: str = "cancelled", text: str = "") -> None:
+    def cancel(self, reason: StopReason = "cancelled", text: str = "") -> None:
         if not self.reason:
             self.text, self.reason = text, reason
 
@@ -86,7 +88,7 @@ class CancelToken:
         for delay in self.working_time(timeout or math.inf, tick):
             yield delay
             self.check()
-        self.cancel("timed_out")
+        self.cancel()
         raise TimedOut
 
 

@@ -2,8 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from agentlab.text import Json
+
+StopReason = Literal[
+    "running", "answered", "paused", "error",
+    "length", "content_filter", "unfinished", "empty", "refused", "invalid_output", "broken_call", "unconfirmed_call",
+    "no_progress", "max_steps", "max_seconds", "max_total_tokens", "max_context_tokens",
+    "hook", "cancelled", "interrupted",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -16,6 +24,17 @@ class Usage:
     @property
     def total_tokens(self) -> int:
         return self.prompt_tokens + self.completion_tokens
+
+    @classmethod
+    def from_server(cls, counted: Json) -> "Usage":
+        """In either API's words. Some servers count reasoning in the total alone."""
+
+        def tokens(*names: str) -> int:
+            values = (str(counted.get(f"{name}_tokens")) for name in names)
+            return max(int(value) if value.isdecimal() else 0 for value in values)
+
+        prompt = tokens("prompt", "input")
+        return cls(prompt, max(tokens("completion", "output"), tokens("total") - prompt))
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(self.prompt_tokens + other.prompt_tokens, self.completion_tokens + other.completion_tokens)

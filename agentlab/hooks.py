@@ -17,6 +17,10 @@ class Hook:
         """Watch: every event comes here as it happens. A function in `hooks` stands for this method."""
         return None
 
+    def before_request(self, messages: list[Json]) -> list[Json] | Awaitable[list[Json] | None] | None:
+        """Return other messages to send in this request, or None to send these. `run.messages` stays whole."""
+        return None
+
     def before_call(self, name: str, arguments: Json) -> Json | Awaitable[Json | None] | None:
         """Return other arguments, which are then validated and approved as usual, or None to keep these."""
         return None

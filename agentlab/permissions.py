@@ -6,7 +6,7 @@ import unicodedata
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from agentlab.cancel import cancelled
 from agentlab.errors import ToolError, safe_message
@@ -30,6 +30,7 @@ class ApprovalRequest:
     # Not the call's id, which a server may use again: a late answer must never approve some other call.
     id: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
     tool_id: str = field(default="", compare=False, repr=False)  # two tools may have one name
+    deps: Any = field(default=None, compare=False, repr=False)  # the run's. Only an approver's own copy has them.
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,22 @@ class Decision:
 
     def __bool__(self) -> bool:
         return self.allowed
+
+
+class Deny(Decision):
+    """A no, with a reason for the model to read."""
+
+    def __init__(self, reason: str) -> None:
+        if not isinstance(reason, str):
+            raise TypeError(f"Deny takes a reason as a string, not {reason!r}")
+        super().__init__(False, reason)
+
+    @property
+    def reason(self) -> str:
+        return self.note
+
+    def why(self, name: str) -> str:
+        return super().why(name) + (f" ({self.reason})" if self.reason else "")
 
 
 PAUSE = Decision(False)  # not yet: the run stops, and `Agent.resume` brings the answer

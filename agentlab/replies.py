@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from agentlab.events import StopReason
 from agentlab.output import MAX_RETRIES, Output
 from agentlab.recovery import Recovered, recover, unreadable
 from agentlab.recovery.quoting import after_reasoning
@@ -26,7 +27,7 @@ class Feedback:
 
 @dataclass(frozen=True)
 class Finished:
-    reason: str
+    reason: StopReason
 
 
 def read_reply(reply: Reply, run: Run, settings: Settings, note: Note) -> Calls | Feedback | Finished:
@@ -84,7 +85,7 @@ def _keep_first_reply(run: Run, place: int, note: Note) -> Finished:
 
 
 def _take_answer(reply: Reply, run: Run, output: Output | None, note: Note) -> Feedback | Finished:
-    reason = reply.cut_off or ("answered" if after_reasoning(reply.text).strip() else "empty")
+    reason: StopReason = reply.cut_off or ("answered" if after_reasoning(reply.text).strip() else "empty")
     if output and reply.is_refusal:
         reason = "refused"
     elif output and not reply.cut_off:

@@ -6,12 +6,13 @@ import json
 import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 import pydantic
+from typing_extensions import TypeVar
 
 from agentlab import files, saving, trace
-from agentlab.events import CallRecord, Event, Usage, follow_calls
+from agentlab.events import CallRecord, Event, StopReason, Usage, follow_calls
 from agentlab.output import as_data, restored
 from agentlab.permissions import ApprovalRequest
 from agentlab.state import State
@@ -21,19 +22,22 @@ from agentlab.wire.messages import tool_message, with_calls
 if TYPE_CHECKING:
     import pandas
 
+Answer = TypeVar("Answer", default=Any)  # an agent's `output` type
+Loaded = TypeVar("Loaded", default=Any)
+
 
 @dataclass(repr=False)
-class Run:
+class Run(Generic[Answer]):
     """One question's way to its answer. However it stopped, `messages` is valid to send again."""
 
     model: str
     messages: list[Json]
     events: list[Event] = field(default_factory=list)
     answer: str | None = None
-    stop_reason: str = "running"
+    stop_reason: StopReason = "running"
     usage: Usage = field(default_factory=Usage)
     steps: int = 0
-    output: Any = None
+    output: Answer | None = None
     state: State = field(default_factory=State, compare=False)
 
     def __post_init__(self) -> None:
@@ -75,24 +79,22 @@ class Run:
     def from_dict(cls, data: Json) -> "Run":
         return _adapter().validate_python(data)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the run as JSON that only its owner can read. The file is replaced whole, or not at all."""
-        text = json.dumps({"kind": saving.KIND, "format": saving.FORMAT, "run": self.to_dict()})
-        files.replace_file(Path(path), text.encode("utf-8"), private=True)
+    def to_json(self) -> str:
+        """The run as text, for a store of your own. It holds no `deps`."""
+        return json.dumps({"kind": saving.KIND, "format": saving.FORMAT, "run": self.to_dict()})
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str], output: Any = None) -> "Run":
-        """Read what `save` wrote. Give the agent's `output` type to get `run.output` as that, and not as plain data."""
-        saved = files.read_versioned(Path(path).read_bytes(), path, saving.KIND, saving.FORMAT)
-        try:
-            run = cls.from_dict(saving.from_format_1(saved["run"]) if saved["format"] == 1 else saved["run"])
-        except pydantic.ValidationError as error:
-            first = error.errors()[0]
-            raise ValueError(f"{path} is damaged at {['run', *first['loc']]}: {first['msg']}.") from None
-        except (KeyError, TypeError, AttributeError):
-            raise ValueError(f"{path} is damaged: a part of the run is missing.") from None
-        if output is not None and run.output is not None:
-            run.output, run.output_type = restored(run.output, run.answer or "", output), output
+    @staticmethod
+    def from_json(text: str | bytes, output: type[Loaded] | None = None) -> "Run[Loaded]":
+        """Give the agent's `output` type to get `run.output` as that, and not as plain data."""
+        return _read(text, output, "The text")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write `to_json` to a file that only its owner can read. The file is replaced whole, or not at all."""
+        files.replace_file(Path(path), self.to_json().encode("utf-8"), private=True)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str], output: type[Loaded] | None = None) -> "Run[Loaded]":
+        run = _read(Path(path).read_bytes(), output, path)
         run.file = Path(path).resolve()
         return run
 
@@ -120,6 +122,20 @@ class Run:
 
     def _repr_html_(self) -> str:
         return trace.as_html(trace.title(self.model, self.events), trace.rows(self.events))
+
+
+def _read(text: str | bytes, output: Any, source: object) -> Run:
+    saved = files.read_versioned(text, source, saving.KIND, saving.FORMAT)
+    try:
+        run = Run.from_dict(saving.from_format_1(saved["run"]) if saved["format"] == 1 else saved["run"])
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"{source} is damaged at {['run', *first['loc']]}: {first['msg']}.") from None
+    except (KeyError, TypeError, AttributeError):
+        raise ValueError(f"{source} is damaged: a part of the run is missing.") from None
+    if output is not None and run.output is not None:
+        run.output, run.output_type = restored(run.output, run.answer or "", output), output
+    return run
 
 
 @functools.cache

@@ -45,4 +45,5 @@ class State:
     corrected: bool = False  # the last reply had a call that could not be read
     unconfirmed: int | None = None  # the place of a reply whose call the model has been asked about
     invalid_outputs: int = 0  # answers that did not fit `output`
+    has_deps: bool = False  # the run began with `deps`, which are never saved
     step: Step | None = None

@@ -5,6 +5,7 @@ A scripted server runs in another process, so the CPU time is the client's alone
 
 import asyncio
 import functools
+import itertools
 import json
 import multiprocessing
 import time
@@ -87,10 +88,15 @@ def cpu_per_step(loop: Callable[[openai.OpenAI, int], None], client: openai.Open
 async def at_once(url: str) -> None:
     http = openai.DefaultAsyncHttpx2Client(trust_env=False)
     agent = Agent([wait], openai.AsyncOpenAI(base_url=url, api_key="x", http_client=http), "m")
-    for runs in (1, 200):
+
+    async def astream(question: str) -> None:
+        async with agent.astream(question) as stream:
+            assert [event.status async for event in stream][-1] == "answered"
+
+    for way, runs in itertools.product([agent.arun, astream], [1, 200]):
         start = time.monotonic()
-        await asyncio.gather(*(agent.arun("1 1") for _ in range(runs)))
-        print(f"{runs} at once, each with a tool of 5 s: {time.monotonic() - start:.1f} s")
+        await asyncio.gather(*(way("1 1") for _ in range(runs)))
+        print(f"{runs} of {way.__name__} at once, each with a tool of 5 s: {time.monotonic() - start:.1f} s")
 
 
 if __name__ == "__main__":

@@ -60,6 +60,7 @@ def http():
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
                 server.seen.append({"path": self.path, "body": body, "key": self.headers.get("Authorization")})
+                server.headers = self.headers
                 status, reply = respond(self.path, body)
                 payload = (reply if isinstance(reply, str) else json.dumps(reply)).encode("utf-8")
                 self.send_response(status)

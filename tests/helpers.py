@@ -84,6 +84,16 @@ def ran_for(reply):
     return ran, Agent(tools, replaying(reply, completion("Done.")), "m").run("Go.")
 
 
+def certificate(folder, name):
+    """A self-signed one for 127.0.0.1, with its key beside it."""
+    files = ["-out", f"{folder}/{name}.pem", "-keyout", f"{folder}/{name}.key"]
+    subject = ["-subj", f"/CN={name}", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(
+        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *files, *subject], check=True, capture_output=True
+    )
+    return f"{folder}/{name}.pem"
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -1,4 +1,5 @@
 import copy
+import itertools
 import json
 
 import openai
@@ -102,6 +103,7 @@ def test_a_bad_limit_is_refused(limit):
         (400, {"message": "The input token count (9) exceeds the maximum number of tokens allowed (8)."}, True),
         (500, {"message": "context too long"}, True),
         (200, {"message": "Context window exceeded"}, True),
+        (400, {"message": "Prompt exceeds max length", "code": "1261"}, True),
         (413, {"message": "Payload"}, True),
         (400, {"message": "tools[0].name is too long"}, False),
         (429, {"message": "Too many tokens per minute for this context size"}, False),
@@ -112,3 +114,42 @@ def test_a_context_error_names_the_cure(http, status, error, named):
     with pytest.raises(AgentError) as caught:
         Agent([page], client, "m").run("Go.")
     assert ("max_context_tokens" in str(caught.value)) is named
+
+
+def changed_prefixes(requests):
+    sent = [request["messages"] for request in requests]
+    return sum(later[: len(earlier)] != earlier for earlier, later in itertools.pairwise(sent))
+
+
+def test_it_trims_seldom_within_a_run_and_across_turns():
+    _, in_a_run = converse([reads(*[300] * 24)], max_context_tokens=4000)
+    _, in_turns = converse([reads(300, first=number) for number in range(24)], max_context_tokens=4000)
+    assert (changed_prefixes(in_a_run), changed_prefixes(in_turns)) == (1, 2)
+
+
+def test_long_arguments_are_shortened_and_the_event_names_the_call():
+    @tool
+    def write(path: str, content: str):
+        return "Written."
+
+    script = Script([asks_for("write", path="a.txt", content="x" * 20_000), "ok"])
+    run = Agent([write], script.client, "m", max_context_tokens=4000).run("?")
+    sent = json.loads(script.requests[1]["messages"][1]["tool_calls"][0]["function"]["arguments"])
+    assert run.answer == "ok" and sent["path"] == "a.txt" and sent["content"].endswith("more characters)")
+    assert notes(run, "context")[0].text.startswith('shortened the arguments of 1 call (write {"path": "a.txt"')
+
+
+def test_a_picture_costs_its_tokens_and_not_its_bytes():
+    picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 500_000}}
+    history = [{"role": "user", "content": [picture]}, {"role": "assistant", "content": "A boat."}]
+    script = Script(["ok", "ok"])
+    for limit in (2000, 900):
+        Agent([page], script.client, "m", max_context_tokens=limit).run("?", history)
+    assert [len(request["messages"]) for request in script.requests] == [3, 1]
+
+
+def test_reading_again_what_was_trimmed_away_is_no_repeat_but_a_plain_repeat_still_is():
+    cycle = [asks_for("page", number=number, size=4000) for number in (1, 4)] * 8
+    assert converse([cycle], max_context_tokens=2000)[0].stop_reason == "answered"
+    assert converse([cycle])[0].stop_reason == "no_progress"
+    assert converse([reads(20_000, first=1) * 8], max_context_tokens=2000)[0].stop_reason == "no_progress"

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
@@ -10,6 +12,7 @@ from helpers import completion, wire_call
 
 from agentlab import Agent, AgentError, tool
 from agentlab.testing import NotRecorded, async_twin, record, replay
+from agentlab.testing.recordings import Recording
 
 KEY = "sk-very-secret-0123456789"
 
@@ -91,3 +94,51 @@ def test_a_file_that_is_another_models_or_no_recording_is_left_alone(http, tmp_p
     with pytest.raises(Exception, match="not a recording"):
         record(file, client)
     assert file.read_text(encoding="utf-8") == "my notes"
+
+
+RECORDER = """
+import sys, openai
+from agentlab.testing import record
+client = record(sys.argv[1], openai.OpenAI(base_url=sys.argv[2], api_key="k"))
+for number in range(int(sys.argv[3]), 60, 3):
+    client.chat.completions.create(model="m", messages=[{"role": "user", "content": str(number)}])
+"""
+
+
+def test_processes_that_record_into_one_file_lose_nothing_and_print_nothing(http, tmp_path):
+    server, file = http(doubling), tmp_path / "a.json"
+    commands = [[sys.executable, "-c", RECORDER, file, server.url, str(first)] for first in range(3)]
+    started = [subprocess.Popen(each, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) for each in commands]
+    assert [each.communicate()[0] for each in started] == [b""] * 3
+    assert len(Recording.load(file).exchanges) == 60 and all(say(replay(file), str(n)) for n in (0, 31, 59))
+
+
+def test_a_reply_is_added_without_writing_the_file_again(http, tmp_path, monkeypatch):
+    client = record(tmp_path / "a.json", real(http(doubling)))
+    say(client, "0"), say(client, "1")
+    with monkeypatch.context() as patch:
+        for name in ("save", "load"):
+            patch.delattr(Recording, name)
+        for number in range(2, 9):
+            say(client, str(number))
+    Recording.load(tmp_path / "a.json").save(tmp_path / "b.json")
+    assert (tmp_path / "a.json").read_bytes() == (tmp_path / "b.json").read_bytes()
+    assert len(Recording.load(tmp_path / "a.json").exchanges) == 9
+
+
+@pytest.mark.parametrize("odd", [{"choices": []}, {"error": {"message": "busy"}}, [], "<html>Sign in</html>"])
+def test_an_odd_reply_is_not_kept_and_spoils_nothing(http, tmp_path, odd):
+    replies = iter([completion("first"), odd, completion("second")])
+    agent = Agent([double], record(tmp_path / "a.json", real(http(lambda path, body: (200, next(replies))))), "m")
+    agent.run("1")
+    with pytest.raises(AgentError):
+        agent.run("2")
+    agent.run("2")
+    assert [Agent([double], replay(tmp_path / "a.json"), "m").run(text).answer for text in "12"] == ["first", "second"]
+
+
+def test_a_requests_own_headers_are_passed_on_and_not_kept(http, tmp_path):
+    server = http(doubling)
+    say(record(tmp_path / "a.json", real(server)), "1", extra_headers={"X-Tenant": "north-7"})
+    assert server.headers["X-Tenant"] == "north-7" and server.headers["Authorization"] == f"Bearer {KEY}"
+    assert b"north-7" not in (tmp_path / "a.json").read_bytes()

@@ -51,7 +51,10 @@ def record(args: argparse.Namespace) -> int:
             print(f"Recording {name}")
             # The old recording is replaced only once the lesson has run to its end. Until then, the draft stays.
             draft = target / f".draft-{name}"
-            if not args.reuse:
+            origins = [server["origin"] for server in servers.values()]
+            if not args.reuse or any(
+                asdict(Recording.load(file).origin) not in origins for file in draft.glob("*.json")
+            ):
                 shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir(exist_ok=True)
             plan = {"servers": servers, "folder": str(draft), "reuse": str(target) if args.reuse else None}

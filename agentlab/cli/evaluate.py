@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from collections import Counter
 from typing import Any
 
 from agentlab.course import endpoint, sources
@@ -33,14 +34,17 @@ def run(args: argparse.Namespace) -> int:
             raise CourseError(f"{error}\n{endpoint.OPTIONS_CURE}") from None
         raise
     failed = results.attrs["errors"]
-    print(f"\n{'tasks':<12}{'passed':>9}{'95% interval':>15}{'wrong calls':>13}{'steps':>7}{'tokens':>9}")
-    for kind, rows in [*results.groupby("kind", sort=False), ("all", results)]:
+    print(f"\n{'tasks':<12}{'passed':>9}{'95% interval':>15}{'errors':>8}{'wrong calls':>13}{'steps':>7}{'tokens':>9}")
+    totals = Counter(task.kind for task in tasks)
+    for kind, total in [*totals.items(), (None, len(tasks))]:
+        rows = results if kind is None else results[results.kind == kind]
         passed, (low, high) = f"{rows.passed.sum()} of {len(rows)}", wilson(rows.passed.sum(), len(rows))
-        totals = f"{rows.wrong_calls.sum():>13}{rows.steps.sum():>7}{rows.tokens.sum():>9,}"
-        print(f"{visible(str(kind)):<12}{passed:>9}{f'{low:.0%} to {high:.0%}':>15}{totals}")
+        wrong = rows.wrong_calls.sum() if rows.wrong_calls.notna().any() else ""
+        rest = f"{total - len(rows):>8}{wrong:>13}{rows.steps.sum():>7}{rows.tokens.sum():>9,}"
+        print(f"{visible(kind or 'all'):<12}{passed:>9}{f'{low:.0%} to {high:.0%}':>15}{rest}")
     if failed:
         raise CourseError(
-            f"{count(len(failed), 'task')} ended in an error, and the table leaves that out. Run this again to retry.\n"
+            f"{count(len(failed), 'task')} ended in an error, which the rates leave out. Run this again to retry.\n"
             + visible(": ".join(next(iter(failed.items()))))
         )
     return 0

@@ -37,7 +37,7 @@ def serve(args: argparse.Namespace) -> int:
 def as_the_endpoint(args: argparse.Namespace) -> Iterator[None]:
     with _server(args, port=0, key=secrets.token_urlsafe(32)) as server:
         os.environ.update(server.settings)
-        os.environ[serving.NAME] = f"{server.url} {server.origin}"
+        os.environ[serving.NAME] = f"{server.url} {server.origin} {args.context}"
         yield
 
 

@@ -10,6 +10,7 @@ from agentlab.drivers.requests import LARGEST_EVENT
 from agentlab.text import Json
 from agentlab.wire import chat, responses
 from agentlab.wire.errors import BadReply
+from agentlab.wire.messages import ITEMS
 
 CARRIED = "carried_items"  # a message's reasoning, under a name that a Chat Completions client sends back
 
@@ -17,7 +18,7 @@ CARRIED = "carried_items"  # a message's reasoning, under a name that a Chat Com
 def responses_body(body: Json, server: str) -> Json:
     given = {name: value for name, value in body.items() if value is not None}
     options = {name: value for name, value in given.items() if name not in ("messages", "stream_options")}
-    messages = [each | {chat.ITEMS: each[CARRIED]} if each.get(CARRIED) else each for each in body["messages"]]
+    messages = [each | {ITEMS: each[CARRIED]} if each.get(CARRIED) else each for each in body["messages"]]
     translated = responses.request(messages, options, {}, server)
     del translated["extra_body"]
     return translated
@@ -39,7 +40,7 @@ def _completion(response: Any, server: str) -> Json:
     # A call that was cut off gets arguments that nothing can read.
     functions = [{"name": call.name, "arguments": call.arguments if call.whole else "{"} for call in reply.calls]
     calls = [{"id": call.id, "type": "function", "function": f} for call, f in zip(reply.calls, functions, strict=True)]
-    message = {CARRIED if key == chat.ITEMS else key: value for key, value in reply.message.items()}
+    message = {CARRIED if key == ITEMS else key: value for key, value in reply.message.items()}
     choice = {"index": 0, "message": message | ({"tool_calls": calls} if calls else {})}
     usage = vars(reply.usage) | {"total_tokens": reply.usage.total_tokens}
     head = {"id": response.get("id", ""), "object": "chat.completion", "created": 0, "model": reply.model}

@@ -10,7 +10,8 @@ import openai
 
 from agentlab.course import bridge
 from agentlab.course.errors import CourseError
-from agentlab.evaluation.setting import ADDED_OPTIONS
+from agentlab.evaluation.setting import DETAILS
+from agentlab.local import serving
 from agentlab.testing import offline
 from agentlab.text import Json
 from agentlab.wire import errors, responses
@@ -19,7 +20,7 @@ API, OPTIONS = "AGENTLAB_API", "AGENTLAB_OPTIONS"
 EXAMPLE = '{"reasoning_effort": "none"}'
 OPTIONS_CURE = f"If it wants a request option, set {OPTIONS} to JSON, such as {EXAMPLE}."
 RESPONSES_CURE = f"This model wants the Responses API. Set {API}=responses."
-SET_BY_LESSONS = {"model", "messages", "input", "tools", "stream", "api"}
+SET_BY_LESSONS = {"model", "messages", "input", "tools", "stream"}
 
 
 def setting(name: str) -> str:
@@ -45,7 +46,9 @@ def client() -> openai.OpenAI:
     url = url or "https://api.openai.com/v1"
     http = _Http(follow_redirects=True, trust_env=_may_use_proxy(_host(url)))
     made = http.owner = openai.OpenAI(base_url=url, api_key=key or errors.NO_KEY, http_client=http)
-    ADDED_OPTIONS[made] = request_options() | ({} if api() == "chat" else {"api": api()})
+    DETAILS[made] = {"options": request_options(), "api": api()}
+    if (local := setting(serving.NAME).partition(" "))[0] == url:
+        DETAILS[made]["address"] = local[2]
     offline.ASYNC_HTTP[made] = _async_http
     return made
 
@@ -89,11 +92,11 @@ class _AsyncHttp(httpx2.AsyncClient):
 
 def _as_configured(request: httpx2.Request, client: openai.OpenAI) -> httpx2.Request:
     """With the options and in the API that the environment names. An option that the request sets itself wins."""
-    options, url = dict(ADDED_OPTIONS[client]), request.url
-    if not options or not url.path.endswith(("/chat/completions", "/responses")):
+    options, translates, url = DETAILS[client]["options"], DETAILS[client]["api"] == "responses", request.url
+    if not (options or translates) or not url.path.endswith(("/chat/completions", "/responses")):
         return request
     body, headers = json.loads(request.content), request.headers.copy()
-    if options.pop("api", None) and url.path.endswith("/chat/completions"):
+    if translates and url.path.endswith("/chat/completions"):
         url = url.copy_with(path=url.path.removesuffix("/chat/completions") + "/responses")
         body = bridge.responses_body(body, errors.address(client))
     is_responses = url.path.endswith("/responses")
@@ -106,7 +109,7 @@ def _without_key(response: httpx2.Response, content: bytes, client: openai.OpenA
     """A notebook's outputs are saved and handed in, so no error may quote the key, even one that a cell prints."""
     text = errors.without_key(content.decode("utf-8", errors="replace"), client)
     if response.status_code in (401, 403):
-        text = json.dumps({"error": {"message": errors.REFUSED}})
+        text = json.dumps({"error": {"message": errors.refusal(response.status_code, text, client)}})
     headers = {name: value for name, value in response.headers.items() if not name.startswith("content-")}
     return httpx2.Response(response.status_code, headers=headers, text=text, request=response.request)
 

@@ -9,7 +9,6 @@ from agentlab.local import embedding
 from agentlab.testing.matching import EMBEDDINGS
 from agentlab.testing.recorder import Recorder
 from agentlab.testing.recordings import Origin
-from agentlab.text import Json
 
 PLAN = "AGENTLAB_RECORD"  # an environment variable, so that it reaches kernels and the scripts that they run
 
@@ -18,7 +17,8 @@ def recorder_for(plan: str, setup: str, file_name: str) -> Recorder:
     data = json.loads(plan)
     origin, url = Origin(**data["servers"][setup]["origin"]), data["servers"][setup]["url"]
 
-    def post(path: str, body: Json) -> httpx2.Response:
+    def post(request: httpx2.Request) -> httpx2.Response:
+        path, body = request.url.path, json.loads(request.content)
         if path == EMBEDDINGS:
             return embedding.respond(body)
         return httpx2.post(url.removesuffix("/v1") + path, json=body, timeout=1800, trust_env=False)

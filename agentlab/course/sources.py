@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import openai
@@ -12,6 +12,7 @@ from agentlab.course.errors import CourseError
 from agentlab.course.fallthrough import LIVE, FallThrough
 from agentlab.course.folders import originals
 from agentlab.course.recording_plan import PLAN, recorder_for
+from agentlab.evaluation.setting import DETAILS
 from agentlab.local import embedding
 from agentlab.local import model as local_model
 from agentlab.testing import offline, scripts
@@ -86,6 +87,7 @@ def _recorded(file_name: str, pin: bool) -> Source:
         known = ", ".join(sorted({file.name.split(".")[0] for file in originals().glob("recordings/*.json")}))
         raise CourseError(f"There is no recording named {file_name!r}. These exist: {known}.")
     recording = Recording.load(file)
-    origin, transport = recording.origin, FallThrough(Player(recording), recording.origin)
+    origin, transport = recording.origin, FallThrough(Player(recording.exchanges), recording.origin)
     how = "pinned" if pin else "offline"
-    return Source(offline.client_on(transport), origin.model, visible(f"recorded replies of {origin.model} ({how})"))
+    DETAILS[client := offline.client_on(transport)] = {"recorded": asdict(origin), "local": local_model.FILE_SHA256}
+    return Source(client, origin.model, visible(f"recorded replies of {origin.model} ({how})"))

@@ -8,7 +8,8 @@ import inspect
 import math
 import threading
 from collections.abc import Awaitable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from agentlab.cancel import TICK, CancelToken, current_token, setting
 from agentlab.context import Request
@@ -17,7 +18,7 @@ from agentlab.drivers.hooks import HookRunner
 from agentlab.drivers.model import Model
 from agentlab.drivers.requests import Endpoint
 from agentlab.drivers.waiting import Blocking, Waiter, drive, in_thread
-from agentlab.events import ToolCall, Usage
+from agentlab.events import StopReason, ToolCall, Usage
 from agentlab.execute import Work
 from agentlab.guards.nesting import Scope, current_scope, live_scope
 from agentlab.hooks import Hook
@@ -26,9 +27,10 @@ from agentlab.repair import Checked
 from agentlab.run import Run
 from agentlab.settings import Settings
 from agentlab.state import CallState
-from agentlab.text import as_json, sendable
+from agentlab.text import Json, as_json, sendable
 from agentlab.tools import Tool
 from agentlab.tools.results import SMALLER_PART, as_text, capped, to_the_end
+from agentlab.tools.run_context import RunContext
 from agentlab.wire.messages import Reply, with_calls
 
 MAX_AT_ONCE = 16
@@ -45,11 +47,23 @@ class RunDriver(HookRunner):
         hooks: Iterable[Hook],
         token: CancelToken,
         waiter: Waiter,
+        deps: Any,
     ) -> None:
         super().__init__(hooks, run, token, waiter)
-        self.settings, self.model = settings, Model(endpoint, settings, self)
+        self.settings, self.deps, self.model = settings, deps, Model(endpoint, settings, self)
         self.outer = live_scope()  # of the tool that this run is inside
         self.one_prompt, self.one_async_prompt = threading.Lock(), asyncio.Lock()
+
+    def scope_for(self, state: CallState | None) -> Scope:
+        """For a call, or with None for a hook. A run inside a tool goes on from that tool's depth."""
+        path = self.outer.path if self.outer else ()
+        return Scope(CallHost(self, state), CancelToken(self.token), self.settings.limits.max_depth, path)
+
+    def values_for(self, state: CallState, checked: Checked) -> Json:
+        return checked.values | dict.fromkeys(checked.tool.contexts, RunContext(self.deps, state.key))
+
+    async def messages_to_send(self) -> list[Json]:
+        return await self.before_request(self.scope_for(None))
 
     async def ask_model(self, request: Request) -> Reply:
         reply = await self.model.ask(request)
@@ -72,25 +86,25 @@ class RunDriver(HookRunner):
         is_spent = self.run.state.tokens >= (self.settings.limits.max_total_tokens or math.inf)
         return is_spent or bool(self.outer and self.outer.host.is_out_of_tokens())
 
-    async def describe(self, checked: Checked) -> ApprovalRequest:
+    async def describe(self, state: CallState, checked: Checked) -> ApprovalRequest:
         shown = checked.tool.shown(checked.arguments, checked.values)
-        return await describe(self.waiter, self.token, checked.tool, shown, checked.values)
+        return await describe(self.waiter, self.token, checked.tool, shown, self.values_for(state, checked))
 
-    async def ask_person(self, state: CallState, request: ApprovalRequest, inner: bool = False) -> Decision:
+    async def ask_person(self, state: CallState | None, request: ApprovalRequest, inner: bool = False) -> Decision:
         """`inner`: a tool is asking, on its own thread, about a call that it makes."""
         token, decision = current_token.get() or self.token, UNANSWERED
         if token.is_cancelled or self.closed:  # nobody is asked on behalf of a thread that we have stopped waiting for
             return decision
         waiter = Blocking(self.waiter.loop) if inner else self.waiter
-        was_paused = state.request is not None and not inner
-        self.note("prompt", state.call, tool=request.name)
+        call, was_paused = state.call if state else None, bool(state and state.request and not inner)
+        self.note("prompt", call, tool=request.name)
         try:
             with token.prompting(), setting(current_scope, None):  # the approver is no part of any tool's call
                 asked = await waiter.call(functools.partial(self._approve, request, token, was_paused), token)
             if not token.is_cancelled:
                 decision = decide(request.name, asked.value, may_pause=not (inner or self.outer))
         finally:
-            self.note("approval", state.call, tool=request.name, status=decision.status, text=decision.note)
+            self.note("approval", call, tool=request.name, status=decision.status, text=decision.note)
         return decision
 
     def _approve(self, request: ApprovalRequest, token: CancelToken, was_paused: bool) -> object:
@@ -107,17 +121,17 @@ class RunDriver(HookRunner):
             if token.is_cancelled:
                 return UNANSWERED
         try:
-            answer = UNANSWERED if token.is_cancelled else self.settings.approve(copy.deepcopy(request))
+            own_copy = replace(copy.deepcopy(request), deps=self.deps)  # changing it must not change what runs
+            answer = UNANSWERED if token.is_cancelled else self.settings.approve(own_copy)
         finally:
             self.one_prompt.release()
         return when_free(answer) if inspect.isawaitable(answer) else answer
 
     async def run_tool(self, state: CallState, checked: Checked) -> tuple[str, str]:
         """The call's status and its result as text, unless the tool raises."""
-        tool, path = checked.tool, self.outer.path if self.outer else ()  # a run inside a tool goes on from its depth
-        around = Scope(CallHost(self, state), self.token, self.settings.limits.max_depth, path)
-        scope = around.enter(tool.link(checked.values))
-        work = to_the_end(functools.partial(tool.function, **checked.values), as_text)
+        tool = checked.tool
+        scope = self.scope_for(state).enter(tool.link(checked.values))
+        work = to_the_end(functools.partial(tool.function, **self.values_for(state, checked)), as_text)
         with self._slow_alert(state.call, scope.token):
             text = await run_function(self.waiter, tool, work, scope)
         stopped_early = scope.token.noticed and scope.token.is_cancelled
@@ -169,7 +183,7 @@ class RunDriver(HookRunner):
                 state.pending, state.result = False, text
                 self.note("result", state.call, status=status, text=text)
 
-    def end(self, reason: str, text: str = "") -> Run:
+    def end(self, reason: StopReason, text: str = "") -> Run:
         """However the run stops, each call has one result by then, unless it is paused."""
         with self.lock:
             if (step := self.run.state.step) and reason != "paused":
@@ -187,17 +201,17 @@ class RunDriver(HookRunner):
 
 @dataclass(frozen=True)
 class CallHost:
-    """The run, as one of its tools sees it."""
+    """The run, as one of its tools or hooks sees it."""
 
     driver: RunDriver
-    state: CallState
+    state: CallState | None
     call = staticmethod(call_from_a_tool)
 
     def ask(self, request: ApprovalRequest) -> Decision:
         return drive(self.driver.ask_person(self.state, request, inner=True))
 
     def report(self, kind: str, text: str, fraction: float | None) -> None:
-        if self.state.result is None and not self.driver.token.is_cancelled:
+        if self.state and self.state.result is None and not self.driver.token.is_cancelled:
             status = "refused" if kind == "guard" else ""
             self.driver.note(kind, self.state.call, text=text, fraction=fraction, status=status)
 

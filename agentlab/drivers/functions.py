@@ -13,6 +13,7 @@ from agentlab.guards.nesting import Scope
 from agentlab.permissions import ApprovalRequest, Decision, get_approval
 from agentlab.text import Json
 from agentlab.tools import Tool, results
+from agentlab.tools.run_context import open_parameters
 
 START_SECONDS = 60  # for a process to start and import what the tool needs, which its timeout does not count
 KILLED, LEFT_RUNNING = "It was killed, and may have done part of its work.", "Its work may still be going on."
@@ -42,8 +43,11 @@ async def run_function(waiter: Waiter, tool: Tool, work: Callable[[], Any], scop
 
 
 async def describe(waiter: Waiter, token: CancelToken, tool: Tool, shown: Json, values: Json) -> ApprovalRequest:
+    """The preview takes the tool's arguments. It may leave a RunContext out."""
     text = ""
     if tool.preview:
+        wanted = open_parameters(tool.preview)
+        values = {name: value for name, value in values.items() if name in wanted or name not in tool.contexts}
         job = await waiter.call(functools.partial(tool.preview, **values), token)  # it may read a file
         try:
             text = str(job.value())
@@ -90,7 +94,9 @@ async def _approve(waiter: Waiter, tool: Tool, arguments: Json, scope: Scope) ->
 
     if tool.permission != "auto":
         values = tool.defaults | arguments
-        await get_approval(functools.partial(describe, waiter, scope.token, tool, values, values), ask)
+        await get_approval(
+            functools.partial(describe, waiter, scope.token, tool, tool.without_context(values), values), ask
+        )
 
 
 async def _awaited_within(coroutine: Awaitable[Any], scope: Scope) -> Any:

@@ -14,11 +14,13 @@ from agentlab.cancel import Cancelled, CancelToken
 from agentlab.drivers.waiting import Waiter
 from agentlab.errors import ToolError, safe_message
 from agentlab.events import Event, ToolCall
+from agentlab.guards.nesting import Scope
 from agentlab.hooks import Hook, StopRun
 from agentlab.run import Run
-from agentlab.text import Json, as_json
+from agentlab.text import Json, as_json, count
 from agentlab.tools.results import as_text
 from agentlab.wire.arguments import decode
+from agentlab.wire.history import well_formed
 
 NOT_KEPT = ("delta", "progress")  # there can be any number of these, so only hooks see them
 
@@ -69,6 +71,33 @@ class HookRunner:
                 report = Event(event.step, "error", status="hook", text=text, seconds=event.seconds)
                 self.run.events.insert(len(self.run.events) - self.closed, report)  # `stop` stays last
 
+    async def before_request(self, scope: Scope) -> list[Json]:
+        """The history as the hooks leave it. In the scope, requests that they make count against this run's budget."""
+        methods = [hook.before_request for hook in self.hooks]
+        methods = [each for each in methods if getattr(each, "__func__", None) is not Hook.before_request]
+        if not methods:
+            return self.run.messages
+        messages = copy.deepcopy(self.run.messages)
+        try:
+            with scope.as_current():
+                for method in methods:  # not under the lock, since a hook that makes a request takes long
+                    returned = (await self.waiter.call(functools.partial(method, messages), scope.token)).value()
+                    messages = messages if returned is None else well_formed(returned)[0]
+            if not messages:
+                raise ToolError("before_request left no message to send")
+        except Exception as error:  # it may have been there to redact, so nothing is sent
+            self._failed("before_request", None, error)
+            self.token.cancel("hook", "before_request failed, so nothing was sent")
+        finally:
+            scope.token.end()
+        self.token.check()
+        if messages == self.run.messages:
+            return self.run.messages
+        self.note(
+            "hook", text=f"changed the request, from {len(self.run.messages)} to {count(len(messages), 'message')}"
+        )
+        return messages
+
     async def before_call(self, call: ToolCall, arguments: Json) -> Json | None:
         """The arguments as the hooks have changed them, or None if they have not."""
         if not self.hooks:
@@ -108,7 +137,7 @@ class HookRunner:
             return returned
         return (await self.waiter.wait(self.waiter.in_turn(returned), self.token)).value()
 
-    def _failed(self, method: str, call: ToolCall, error: Exception) -> None:
+    def _failed(self, method: str, call: ToolCall | None, error: Exception) -> None:
         if isinstance(error, StopRun):
             self.token.cancel("hook", str(error))
         elif not isinstance(error, Cancelled):

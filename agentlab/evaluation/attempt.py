@@ -1,5 +1,6 @@
 """One try at one task: a fresh workspace, a fresh agent, and what they leave behind."""
 
+import hashlib
 import shutil
 import warnings
 from collections.abc import Callable, Iterable
@@ -10,7 +11,6 @@ from typing import Any
 import openai
 
 from agentlab import Agent, AgentError, ApprovalRequest, Run, Tool
-from agentlab.evaluation import setting
 from agentlab.evaluation.meter import Meter
 from agentlab.evaluation.saved import Outcome
 from agentlab.evaluation.tasks import FILES, Task
@@ -44,16 +44,18 @@ class Bench:
         if task.setup or task.check:  # the tools may hold state, or open a file that the set-up has just made
             self.tools = list(self.make_tools(self.workspace))
         meter = Meter(self.client) if self.costs else None
+        before = _protected_files(self.workspace, task)
+        if task.protected and not before:
+            raise ValueError(f"No file in the workspace of {task.id} matches protected={task.protected}.")
         run = self._run(task.question, meter.client if meter else self.client)
-        left = [file for file in self.workspace.rglob("*") if file.is_file()]
-        files = {
-            file.relative_to(self.workspace).as_posix(): file.read_text(encoding="utf-8", errors="replace")
-            for file in left
-        }
-        return Outcome(run, files, self._checked(task, run), meter.cost if meter else None)
+        # Only the files that the verdict reads are kept. A workspace may also hold a large database.
+        wanted = [name for name in [*task.files, *([] if task.setup else FILES)] if (self.workspace / name).is_file()]
+        files = {name: (self.workspace / name).read_text(encoding="utf-8", errors="replace") for name in wanted}
+        checked = _protected_files(self.workspace, task) == before and self._checked(task, run)
+        return Outcome(run, files, checked, meter.cost if meter else None)
 
     def _run(self, question: str, client: openai.OpenAI) -> Run:
-        approve = self._only_our_tools if self.options["approve"] is setting.allow else self.options["approve"]
+        approve = self.options.get("approve", self._only_our_tools)
         if self.make_agent:
             agent = self.make_agent(self.workspace, client, self.model, approve)
             self.tools = [tool for tool in getattr(agent, "tools", ()) if isinstance(tool, Tool)]
@@ -88,3 +90,10 @@ class Bench:
         if verdict is None:
             raise TypeError(f"The check of {task.id} returned None. Return True or False.")
         return bool(verdict)
+
+
+def _protected_files(workspace: Path, task: Task) -> dict[Path, bytes]:
+    """A hash of each. A folder stands for the files in it, but not for what Python compiles when a test runs."""
+    found = [path for pattern in task.protected for path in workspace.glob(pattern)]
+    files = [file for path in found for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file()]
+    return {file: hashlib.sha256(file.read_bytes()).digest() for file in files if "__pycache__" not in file.parts}

@@ -1,6 +1,5 @@
 """What a task cost: every request that goes through a client is counted, whoever sends it."""
 
-import json
 import time
 from dataclasses import dataclass
 
@@ -23,7 +22,7 @@ class Meter(offline.SlowTransport):
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         started = time.perf_counter()
-        response = offline.forward(self.inner, request.url.path, json.loads(request.read()))
+        response = offline.forward(self.inner, request)
         self.cost.requests += 1
         self.cost.seconds += _as_the_server_timed_it(response) or time.perf_counter() - started
         return response

@@ -3,13 +3,12 @@
 import functools
 import re
 import tempfile
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from decimal import Decimal
 from pathlib import Path
 
 from agentlab import Run, Tool
+from agentlab.evaluation.judge import alternatives, mentions
 from agentlab.recovery.quoting import after_reasoning
 from agentlab.recovery.scan import TooLarge, find_calls
 from agentlab.toolbox import standard_tools
@@ -22,8 +21,6 @@ FILES = {  # what the workspace holds when a task begins
     "budget.txt": "1284",
     "会议.txt": "周会在 508 房间。",
 }
-# A minus sign counts unless it follows a word or a number, as in a date or a range.
-NUMBER = re.compile(r"(?:(?<![0-9A-Za-z])-)?(?:[0-9]{1,3}(?:,[0-9]{3})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?")
 
 
 @dataclass(frozen=True)
@@ -33,14 +30,17 @@ class Task:
     answer: list[str] = field(default_factory=list)  # the answer must mention each of these,
     never: list[str] = field(default_factory=list)  # and none of these, or a list of everything would pass
     files: dict[str, str] = field(default_factory=dict)  # what each of these files must mention afterwards
-    way: list[list[str]] = field(default_factory=list)  # one way to do it: each call's tool, then its arguments
+    way: list[list[str]] | None = None  # one way to do it: each call's tool, then its arguments
     kind: str = "own"
     setup: Callable[[Path], object] | None = None  # fills an empty workspace, in place of FILES
     check: Callable[[Run, Path], object] | None = None  # judges what the agent did, by its run and its workspace
+    protected: list[str] = field(default_factory=list)  # patterns of files that must not change, appear or vanish
 
     def __post_init__(self) -> None:
-        if isinstance(self.answer, str) or isinstance(self.never, str):
-            raise TypeError('answer and never are lists, as in answer=["18"]')
+        if any(isinstance(each, str) for each in (self.answer, self.never, self.protected)):
+            raise TypeError('answer, never and protected are lists, as in answer=["18"]')
+        for expected in [*self.answer, *self.never, *filter(None, self.files.values())]:
+            alternatives(expected)
         if not self.answer and not self.files and not self.check:
             raise ValueError(f"Any reply would pass {self.id}. Give it an answer, files or a check to be judged by.")
 
@@ -50,7 +50,7 @@ class Task:
 
     @property
     def needs(self) -> set[str]:
-        return {tool for tool, *_ in self.way}
+        return {tool for tool, *_ in self.way or ()}
 
     def passed(self, run: Run, files: dict[str, str], tools: Iterable[Tool] | None = None) -> bool:
         """`files` is the workspace after the run, and `tools` are those that it had, if not the five."""
@@ -60,32 +60,16 @@ class Task:
             and not _holds_a_call(answer, tools)
             and all(mentions(answer, expected) for expected in self.answer)
             and not any(mentions(answer, wrong) for wrong in self.never)
-            and all(mentions(files.get(name, ""), expected) for name, expected in self.files.items())
+            and all(name in files and (not text or mentions(files[name], text)) for name, text in self.files.items())
             and all(files.get(name) == text for name, text in given.items() if name not in self.files)
         )
 
-    def wrong_calls(self, run: Run) -> int:
-        """Calls that ran, of a tool that the task has no use for. Checking a sum or a written file is not wrong."""
+    def wrong_calls(self, run: Run) -> int | None:
+        """Calls that ran, of a tool that `way` has no use for. To check a sum or a written file is not wrong."""
+        if self.way is None:
+            return None
         fine = self.needs | ({"calculate"} if self.needs else set()) | ({"read_file"} if self.files else set())
         return sum(call.started is not None and call.tool not in fine for call in run.calls)
-
-
-def mentions(text: str, expected: str | float) -> bool:
-    """Whether the text holds this number or these whole words. "12|twelve" accepts either."""
-    text = _plain(text)
-    numbers = {Decimal(number.replace(",", "")) for number in NUMBER.findall(text)}
-    return any(
-        Decimal(option.replace(",", "")) in numbers
-        if NUMBER.fullmatch(option)
-        else re.search(rf"(?<![a-z]){re.escape(option)}(?![a-z])", text)
-        for option in _plain(str(expected)).split("|")
-    )
-
-
-def _plain(text: str) -> str:
-    """Without letter case, full-width digits or LaTeX's thousands separators. A Chinese comma only ends a clause."""
-    text = text.replace("，", ", ").replace("{,}", ",").replace("\\,", ",").replace("−", "-")
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _holds_a_call(answer: str, tools: Iterable[Tool] | None) -> bool:

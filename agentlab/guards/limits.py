@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from agentlab.events import StopReason
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -21,7 +23,7 @@ class Limits:
                 raise ValueError(f"{name} must be a whole number, 1 or more, not {value!r}")
             require_positive(name, value)
 
-    def reached(self, steps: int, out_of_tokens: bool, stale: int) -> str | None:
+    def reached(self, steps: int, out_of_tokens: bool, stale: int) -> StopReason | None:
         """Between two steps: the reason to stop, if there is one."""
         if self.max_repeats and stale >= self.max_repeats:
             return "no_progress"

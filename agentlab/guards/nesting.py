@@ -73,3 +73,10 @@ def progress(fraction: float | None = None, text: str = "") -> None:
     """For a long tool to say how far it has got, from 0 to 1. Outside a run it does nothing."""
     if scope := live_scope():
         scope.host.report("progress", str(text), None if fraction is None else max(0.0, min(1.0, float(fraction))))
+
+
+def count_usage(usage: Any) -> None:
+    """In a tool or in `before_request`: count the `usage` of a request of your own against the run's budget."""
+    if usage is not None and (scope := live_scope()):
+        counted = Usage.from_server(usage if isinstance(usage, dict) else vars(usage))
+        scope.host.spend(counted, counted.total_tokens)

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from agentlab.events import ToolCall
+from agentlab.text import Json
 
 WARNING = (
     "Warning: you are repeating calls that you have already made, and the results are the same. "
@@ -42,6 +43,22 @@ class Repeats:
         else:
             self.counts |= {pair: self.counts.get(pair, 0) + copies[pair] for pair in pairs}
         self.stale = max((self.counts.get(pair, 0) for pair in pairs), default=0)
+
+    def forget_unsent(self, history: list[Json], sent: list[Json]) -> None:
+        """The model no longer sees a result that was trimmed away, so reading it again is no repeat.
+
+        The last step's pairs stay, since they were only just read. Reading them again would be cut in the same way.
+        """
+        if sent is not history:
+            self.seen -= _pairs_in(history) - _pairs_in(sent) - set(self.last_step.values())
+
+
+def _pairs_in(messages: list[Json]) -> set[str]:
+    calls = {call["id"]: ToolCall("", **call["function"]) for each in messages for call in each.get("tool_calls", ())}
+    results = [each for each in messages if each.get("tool_call_id") in calls]
+    return {
+        digest(calls[each["tool_call_id"]], str(each["content"]).removesuffix(f"\n\n{WARNING}")) for each in results
+    }
 
 
 def digest(call: ToolCall, result: str = "") -> str:

@@ -1,6 +1,7 @@
 """A server that lasts as long as one command: `agentlab serve`, or any other with `--local`."""
 
 import contextlib
+import hashlib
 import importlib.metadata
 import socket
 import subprocess
@@ -96,7 +97,7 @@ def _find(wanted: str, scratch: Path, use_llama: bool) -> Weights:
         raise UserError(f'{obstacle}\nTo serve it with transformers, run this in the checkout: pip install ".[local]"')
 
     if path.is_dir():
-        name, revision = path.name, "unknown (a local folder)"
+        name, revision = path.name, f"sha256 {_digest_of(path)}"
     else:
         print(f"Fetching {wanted}. Files that are already cached are not downloaded again.", file=sys.stderr)
         folder = hub.any_model(wanted)
@@ -110,7 +111,16 @@ def _gguf(file: Path) -> Weights:
     with file.open("rb") as stream:
         if stream.read(4) != b"GGUF":
             raise UserError(f"{file} is not a GGUF file. For a safetensors model, name its folder.")
-    return Weights(file.stem, f"unknown (a file of {file.stat().st_size} bytes)", file)
+        stream.seek(0)
+        return Weights(file.stem, f"sha256 {hashlib.file_digest(stream, 'sha256').hexdigest()}", file)
+
+
+def _digest_of(folder: Path) -> str:
+    digest = hashlib.sha256()
+    for file in sorted(filter(Path.is_file, folder.iterdir())):
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()
 
 
 def _converted(folder: Path, target: Path) -> Path:

@@ -56,7 +56,8 @@ def mcp_tools(
         # A block that is still open when Python exits must close before the SDK's thread is gone.
         atexit.register(stack.close)
         stack.callback(atexit.unregister, stack.close)
-        connection, listed = stack.enter_context(connected(server, start_timeout))
+        connection = stack.enter_context(connected(server, start_timeout))
+        listed = connection.tools
         # What a server says about its own tools, such as readOnlyHint, is only a claim. It sets no tier.
         tiers = permission if isinstance(permission, Mapping) else {each.name: permission for each in listed}
         if unknown := tiers.keys() - {each.name for each in listed}:

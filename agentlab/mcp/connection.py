@@ -4,14 +4,14 @@ import contextlib
 import contextvars
 import functools
 import tempfile
+import threading
 from collections.abc import Iterator
 from concurrent import futures
-from dataclasses import dataclass
 from typing import Any, TextIO
 
 import anyio
 from anyio.from_thread import BlockingPortal, start_blocking_portal
-from mcp import Client, ConnectionClosedError, MCPError, types
+from mcp import Client, ConnectionClosedError, MCPError, SessionNotFoundError, types
 
 from agentlab import progress as tell_hooks
 from agentlab.cancel import CancelToken, TimedOut, current_token
@@ -27,56 +27,73 @@ class ServerError(ToolError):
     """An MCP server did not start, has stopped, or says that a call failed."""
 
 
-@dataclass
 class Connection:
-    portal: BlockingPortal
-    client: Client
-    closed: bool = False
+    """A session with the server, which is opened again if the server has let it expire."""
+
+    def __init__(self, portal: BlockingPortal, server: Program | Remote, log: TextIO, start_timeout: float) -> None:
+        self.portal, self.server, self.log, self.start_timeout = portal, server, log, start_timeout
+        self.closed, self.one_opening = False, threading.Lock()
+        self.client, self.tools = self._open()
+
+    def _open(self) -> tuple[Client, list[types.Tool]]:
+        ready: futures.Future[tuple[Client, list[types.Tool]]] = futures.Future()
+        session = self.portal.start_task_soon(_hold_open, self.server, self.log, ready)
+        if not futures.wait([ready, session], self.start_timeout, futures.FIRST_COMPLETED).done:
+            session.cancel()
+            raise _no_start(self.server, f"it gave no list of tools in {self.start_timeout:g} s", self.log)
+        if not ready.done():
+            raise _no_start(self.server, _cause(session.exception()), self.log)
+        return ready.result()
 
     def call(self, name: str, arguments: dict[str, Any], timeout: float) -> types.CallToolResult:
         if self.closed:
             raise ServerError("the server was stopped at the end of its `with` block")
-        caller = contextvars.copy_context()
-
-        async def report(progress: float, total: float | None, message: str | None) -> None:
-            caller.run(tell_hooks, min(max(progress / total, 0), 1) if total else None, message or "")
-
-        call_tool = functools.partial(self.client.call_tool, name, arguments, progress_callback=report)
-        future = self.portal.start_task_soon(call_tool)
+        client = self.client
         try:
-            ticks = CancelToken(current_token.get()).ticks(timeout)
-            while not future.done():
-                futures.wait([future], next(ticks))
-            return future.result()
+            try:
+                return self._call(client, name, arguments, timeout)
+            except SessionNotFoundError:  # the server has not run the call, so it is safe to send again
+                with self.one_opening:
+                    if self.client is client:
+                        self.client, _ = self._open()
+                return self._call(self.client, name, arguments, timeout)
         except TimedOut:
             raise TimedOut(f"{name} did not finish in {timeout:g} s. Its work may still be going on.") from None
         except ConnectionClosedError:
             raise ServerError("the server has stopped. If that was during this call, it may have run.") from None
         except MCPError as error:
             raise ServerError(str(error)) from None
+
+    def _call(self, client: Client, name: str, arguments: dict[str, Any], timeout: float) -> types.CallToolResult:
+        caller = contextvars.copy_context()
+
+        async def report(progress: float, total: float | None, message: str | None) -> None:
+            caller.run(tell_hooks, min(max(progress / total, 0), 1) if total else None, message or "")
+
+        future = self.portal.start_task_soon(
+            functools.partial(client.call_tool, name, arguments, progress_callback=report)
+        )
+        try:
+            ticks = CancelToken(current_token.get()).ticks(timeout)
+            while not future.done():
+                futures.wait([future], next(ticks))
+            return future.result()
         finally:
             future.cancel()  # if it is still under way, the SDK tells the server
 
 
 @contextlib.contextmanager
-def connected(server: Program | Remote, timeout: float) -> Iterator[tuple[Connection, list[types.Tool]]]:
-    """A connection and the server's tools. However the block ends, a program and what it started end too."""
-    ready: futures.Future[tuple[Client, list[types.Tool]]] = futures.Future()
+def connected(server: Program | Remote, timeout: float) -> Iterator[Connection]:
+    """However the block ends, a program and what it started end too."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log, start_blocking_portal() as portal:
-        session = portal.start_task_soon(_hold_open, server, log, ready)
         try:
-            if not futures.wait([ready, session], timeout, futures.FIRST_COMPLETED).done:
-                raise _no_start(server, f"it gave no list of tools in {timeout:g} s", log)
-            if not ready.done():
-                raise _no_start(server, _cause(session.exception()), log)
-            client, tools = ready.result()
-            connection = Connection(portal, client)
+            connection = Connection(portal, server, log, timeout)
             try:
-                yield connection, tools
+                yield connection
             finally:
                 connection.closed = True
         finally:
-            portal.call(portal.stop, True)  # cancels the session and any call. Leaving the portal waits for them.
+            portal.call(portal.stop, True)  # cancels the sessions and any call. Leaving the portal waits for them.
 
 
 async def _hold_open(server: Program | Remote, log: TextIO, ready: "futures.Future[Any]") -> None:
@@ -93,7 +110,7 @@ async def _in_todays_form(message: Any, call_next: Any) -> Any:
     result = await call_next(message)
     for tool in result.get("tools", ()) if message.method == "tools/list" else ():
         schema = {key: value for key, value in (tool.get("inputSchema") or {}).items() if value is not None}
-        tool["inputSchema"] = schema | {"type": "object"}
+        tool["inputSchema"] = {"properties": {}} | schema | {"type": "object"}  # OpenAI wants both
         tool.pop("outputSchema", None)  # we do not use it
     if message.method == "tools/call" and result.get("resultType", "complete") == "complete":
         parts = result.get("content") or ([result["toolResult"]] if "toolResult" in result else [])
@@ -113,7 +130,7 @@ async def _session(server: Program | Remote, log: TextIO, ready: "futures.Future
         for _ in range(MAX_PAGES):
             page = await client.list_tools(cursor=cursor)
             tools += page.tools
-            if not (cursor := page.next_cursor):
+            if (cursor := page.next_cursor) is None:  # an empty one is a cursor like any other
                 ready.set_result((client, tools))
                 await anyio.sleep_forever()
         raise ServerError(f"its list of tools goes on past {MAX_PAGES:,} pages")

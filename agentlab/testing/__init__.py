@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import httpx2
@@ -26,7 +25,10 @@ def record(path: str | os.PathLike[str], client: openai.OpenAI) -> openai.OpenAI
         raise TypeError("record needs an openai.OpenAI. For an asynchronous one, use async_twin(record(path, client)).")
     file = Path(path).expanduser().resolve()
     file.parent.mkdir(parents=True, exist_ok=True)
-    return offline.client_on(_OwnRecorder(client, file))
+    if file.exists():
+        Recording.load(file)  # if it is something else, say so before anything is paid for
+    origin = Origin("", "unknown", errors.address(client), as_published=True)  # the model is the one that is asked for
+    return offline.client_on(Recorder(functools.partial(offline.forward, client), origin, file))
 
 
 def replay(path: str | os.PathLike[str]) -> openai.OpenAI:
@@ -34,7 +36,7 @@ def replay(path: str | os.PathLike[str]) -> openai.OpenAI:
     file = Path(path).expanduser()
     if not file.is_file():
         raise NotRecorded(f"There is no recording {file}.", "Make it with record(path, client).")
-    player = Player(Recording.load(file))
+    player = Player(Recording.load(file).exchanges)
 
     def handle(request: httpx2.Request) -> httpx2.Response:
         if refusal := offline.refusal(request, [request.url.path]):
@@ -45,22 +47,3 @@ def replay(path: str | os.PathLike[str]) -> openai.OpenAI:
         raise NotRecorded(player.missing(body, request.url.path), ADVICE)
 
     return offline.client_on(httpx2.MockTransport(handle))
-
-
-class _OwnRecorder(Recorder):
-    """The file names one model: the one that the first request asks for."""
-
-    def __init__(self, client: openai.OpenAI, file: Path) -> None:
-        new = Origin("", "unknown", errors.address(client), as_published=True)
-        origin = Recording.load(file).origin if file.exists() else new
-        super().__init__(functools.partial(offline.forward, client), origin, file)
-
-    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        model = str(json.loads(request.read() or "{}").get("model"))
-        if self.file.exists() and not self.origin.model:
-            self.origin = Recording.load(self.file).origin
-        if not self.origin.model or not self.file.exists():
-            self.origin, self.size = replace(self.origin, model=model), -1
-        if model != self.origin.model:
-            raise NotRecorded(f"{self.file} holds {self.origin.model}, not {model}.", "Give each model its own file.")
-        return super().handle_request(request)

@@ -15,6 +15,13 @@ Meaning = dict[str, str]  # a path such as messages[0].content -> the value ther
 
 def meaning(body: Json, path: str = CHAT) -> Meaning:
     """The request without its accidents: key order, nulls, the spelling of call ids and the model's name."""
+    if path == RESPONSES and isinstance(body.get("input"), list):
+        numbers: dict[str, int] = {}
+        items = [
+            item | {"call_id": numbers.setdefault(item["call_id"], len(numbers))} if "call_id" in item else item
+            for item in body["input"]
+        ]
+        body = body | {"input": items}
     if path != CHAT:
         return dict(_leaves("", body | {"model": None, "stream": body.get("stream") or None})) | {"its URL": path}
     ids: dict[str, int] = {}

@@ -6,6 +6,7 @@ mistake has its real consequence. The wording of these 400s is our own.
 
 import asyncio
 import json
+import re
 from collections.abc import Callable, Container
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -21,6 +22,9 @@ from agentlab.wire.errors import NO_KEY, hide_key
 
 Responder = Callable[[Json], Json | list[Json]]  # a request's body -> a completion, or the chunks of a stream
 HOST = "offline.invalid"
+AUTOMATIC_HEADERS = re.compile(
+    r"host|connection|user-agent|accept(-encoding)?|content-\w+|x-stainless-.*|openai-(organization|project)"
+)
 ONLY = "X-Agentlab-Only"  # a header that holds a client to one source: "recorded" or "local"
 # For a client with a transport of its own: how to make the same for its asynchronous twin.
 ASYNC_HTTP: WeakKeyDictionary[openai.OpenAI, Callable[[openai.OpenAI], httpx2.AsyncClient]] = WeakKeyDictionary()
@@ -71,10 +75,17 @@ def one_source(client: openai.OpenAI, live: bool) -> openai.OpenAI:
     return client.with_options(default_headers={ONLY: "local" if live else "recorded"})
 
 
-def forward(client: openai.OpenAI, path: str, body: Json) -> httpx2.Response:
+def forward(client: openai.OpenAI, request: httpx2.Request) -> httpx2.Response:
     """Pass a request on to another client, with that one's address, key and retries. A stream is read to its end."""
+    headers = {name: value for name, value in request.headers.items() if not AUTOMATIC_HEADERS.fullmatch(name)}
+    if headers.get("authorization") == f"Bearer {NO_KEY}":
+        del headers["authorization"]
+    spelled = {name.lower(): name for name in [*client.default_headers, "Authorization"]}  # so that ours replace those
+    options: Any = {"headers": {spelled.get(name, name): value for name, value in headers.items()}}
+    options["params"] = dict(request.url.params)
     try:
-        response = client.post(path.removeprefix("/v1"), body=body, cast_to=httpx2.Response)
+        path = request.url.path.removeprefix("/v1")
+        response = client.post(path, body=json.loads(request.read()), options=options, cast_to=httpx2.Response)
     except openai.OpenAIError as error:
         hide_key(error, client)
         raise

@@ -57,15 +57,20 @@ class Recording:
 
     def save(self, file: Path) -> None:
         data = {"format": FORMAT, **asdict(self.origin), "exchanges": self.exchanges}
-        replace_file(file, (json.dumps(data, indent=1, ensure_ascii=False) + "\n").encode("utf-8"))
+        replace_file(file, as_bytes(data))
+
+
+def as_bytes(data: Json) -> bytes:
+    """A server can cut a character in two. Such a half is written as JSON's escape for it."""
+    return (json.dumps(data, indent=1, ensure_ascii=False) + "\n").encode("utf-8", "backslashreplace")
 
 
 class Player:
     """Answers requests from a recording."""
 
-    def __init__(self, recording: Recording) -> None:
+    def __init__(self, exchanges: list[Json]) -> None:
         self.replies: dict[frozenset[tuple[str, str]], Json] = {}
-        for each in recording.exchanges:
+        for each in exchanges:
             self.add(each)
 
     def add(self, exchange: Json) -> None:

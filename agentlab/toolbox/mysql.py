@@ -6,15 +6,17 @@ that may do more than read is refused.
 
 import contextlib
 import re
+import ssl
 import threading
 import time
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pymysql
 
 from agentlab.errors import ToolError
+from agentlab.wire.errors import is_untrusted
 
 HARMLESS = {"USAGE", "SELECT", "SHOW VIEW", "SHOW DATABASES"}
 # Any account may change its own password, so the statement must also be a query. /*! ... */ is code, not a comment.
@@ -37,7 +39,7 @@ class MySQL:
             port = parts.port or 3306
         except ValueError:
             raise ValueError(URL_FORM) from None  # the original error would quote the password
-        if not (parts.hostname and parts.username and parts.path.strip("/")) or parts.query or parts.fragment:
+        if not (parts.hostname and parts.username and parts.path.strip("/")) or parts.fragment:
             raise ValueError(URL_FORM)
         self._login: dict[str, Any] = {
             "host": parts.hostname,
@@ -45,6 +47,7 @@ class MySQL:
             "user": unquote(parts.username),
             "password": unquote(parts.password or "").encode("utf-8"),
             "database": unquote(parts.path.strip("/")),
+            **_tls_options(parts.query),
         }
 
     def columns(self, rows: int, seconds: float) -> Sequence[Sequence[Any]]:
@@ -115,6 +118,18 @@ class MySQL:
                 )
 
 
+def _tls_options(query: str) -> dict[str, Any]:
+    """With either option, the server must have a certificate for its own name from a trusted authority."""
+    options = dict(parse_qsl(query, keep_blank_values=True))
+    file, mode = options.pop("ssl_ca", None), options.pop("ssl_mode", "VERIFY_IDENTITY")
+    if options or mode.upper() != "VERIFY_IDENTITY" or file == "":
+        raise ValueError(f"{URL_FORM} Its only options are ?ssl_ca=FILE and ?ssl_mode=VERIFY_IDENTITY.")
+    try:
+        return {"ssl": ssl.create_default_context(cafile=file)} if query else {}
+    except OSError:
+        raise ValueError(f"ssl_ca must name a file of certificates in PEM form, and {file} is not one.") from None
+
+
 def _grants(cursor: Any) -> list[str]:
     cursor.execute("SHOW GRANTS")
     return [grant for (grant,) in cursor.fetchall()]
@@ -132,4 +147,6 @@ def _why_no_query(cursor: Any, sql: str) -> str:
 def _said(error: pymysql.MySQLError) -> str:
     """The driver's own errors, from 2000 on, go on to quote the operating system."""
     code, text = error.args[0], str(error.args[-1])
+    if is_untrusted(error):
+        return "its certificate is not from a trusted authority, or is for another name. Check ssl_ca and the host."
     return text.partition(" (")[0] if isinstance(code, int) and 2000 <= code < 3000 else text

@@ -14,6 +14,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from agentlab.text import Json
 from agentlab.tools.checker import inlined, invalid
+from agentlab.tools.run_context import context_parameters, open_parameters, without_partials
 from agentlab.tools.signature import description_in, hint_of, read_docstring
 from agentlab.wire.arguments import Rounded
 
@@ -25,8 +26,10 @@ DIGITS = re.compile(r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?\s*")
 
 def from_function(function: Callable[..., Any]) -> tuple[str, Json, Validator]:
     """The description, parameter schema and validator that a function's signature and docstring imply."""
-    parameters = inspect.signature(function).parameters
-    description, notes = read_docstring(function, list(parameters))
+    contexts = context_parameters(function)
+    parameters = {name: each for name, each in open_parameters(function).items() if name not in contexts}
+    function = without_partials(function)[0]
+    description, notes = read_docstring(function, list(inspect.signature(function).parameters))
     # Fields get neutral names, since pydantic reserves some that a parameter may have: `schema`, `_id`.
     names = {f"field_{i}": name for i, name in enumerate(parameters)}
     fields: Json = {field: _field(parameters[name], function, notes.get(name)) for field, name in names.items()}

@@ -7,10 +7,9 @@ from agentlab.events import ToolCall, Usage
 from agentlab.text import Json, sendable, shorten
 from agentlab.wire.chat_stream import DONE, assemble, is_last, pieces
 from agentlab.wire.errors import BROKEN_CALL, BadReply
-from agentlab.wire.messages import Reply, is_text, text_of
+from agentlab.wire.messages import ITEMS, Reply, is_text, text_of
 
 __all__ = ["DONE", "assemble", "is_last", "pieces", "read", "request"]
-ITEMS = "response_items"  # where a message keeps what only the Responses API understands
 
 
 def request(messages: list[Json], options: Json, extra_body: Json, server: str) -> Json:
@@ -29,9 +28,7 @@ def read(completion: Any, server: str) -> Reply:
     message, calls = assistant(choice["message"])
     if choice.get("finish_reason") == "tool_calls" and not calls and not text_of(message["content"]).strip():
         raise BadReply("its reply announces tool calls, but holds none")
-    counted = completion.get("usage") or {}
-    prompt, written, total = (_whole(counted.get(f"{part}_tokens")) for part in ("prompt", "completion", "total"))
-    usage = Usage(prompt, max(written, total - prompt))  # some servers count reasoning in the total alone
+    usage = Usage.from_server(completion.get("usage") or {})
     finish_reason, model = str(choice.get("finish_reason") or ""), str(completion.get("model") or "")
     return Reply(message, calls, finish_reason, usage, model)
 
@@ -45,10 +42,6 @@ def assistant(sent: Json) -> tuple[Json, list[ToolCall]]:
     if not isinstance(content, list) or all(map(is_text, content)):
         content = text_of(content) or (None if calls else "")
     return sendable_fields(message | {"role": "assistant", "content": content}), calls
-
-
-def _whole(count: object) -> int:
-    return int(str(count)) if str(count).isdecimal() else 0
 
 
 def sendable_fields(fields: Json) -> Json:

@@ -14,14 +14,23 @@ NO_RESULT = "Error: the result of this call is missing from the history. It may 
 
 def opening(question: str, history: Iterable[Any], system: str | None) -> tuple[list[Json], int]:
     """The system prompt, the history and the question; and how many results were left out for having no call."""
-    given = json.loads(json.dumps(list(history), default=_as_dict))
-    if not all(isinstance(message, dict) and "role" in message for message in given):
-        raise TypeError("history must be a list of messages, such as an earlier run's `messages`")
+    given = _as_dicts(history)
     if system:
         had_one = bool(given) and given[0]["role"] == "system"
         given = [{"role": "system", "content": system}, *(given[1:] if had_one else given)]
+    return well_formed([*given, user_message(question)])
+
+
+def _as_dicts(history: Iterable[Any]) -> list[Json]:
+    given: list[Json] = json.loads(json.dumps(list(history), default=_as_dict))
+    if not all(isinstance(message, dict) and "role" in message for message in given):
+        raise TypeError("history must be a list of messages, such as an earlier run's `messages`")
+    return given
+
+
+def well_formed(history: Iterable[Any]) -> tuple[list[Json], int]:
     try:
-        turns, strays = _turns(map(sendable_fields, [*given, user_message(question)]))
+        turns, strays = _turns(map(sendable_fields, _as_dicts(history)))
     except AttributeError:
         raise TypeError("in history, a message's tool_calls and the parts of its content must be dicts") from None
     messages: list[Json] = []

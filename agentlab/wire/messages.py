@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agentlab.events import ToolCall, Usage
+from agentlab.events import StopReason, ToolCall, Usage
 from agentlab.text import Json, sendable
 from agentlab.wire import arguments
 
@@ -16,6 +16,8 @@ FINISHED |= {"tool_calls", "tool_call", "tool_use", "function_call"}
 TOO_LONG = {"length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"}
 FILTERED = {"content_filter", "safety", "sensitive", "recitation", "prohibited_content", "blocklist", "refusal"}
 NO_REPLY = "(no reply)"  # strict servers refuse an empty message, and a user's message straight after a result
+
+ITEMS = "response_items"  # where a message keeps what only the Responses API understands
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class Reply:
         return bool(self.message.get("refusal"))
 
     @property
-    def cut_off(self) -> str | None:
+    def cut_off(self) -> StopReason | None:
         """Why the model could not finish, if it could not."""
         if (reason := self.finish_reason.lower()) in FINISHED:
             return None

@@ -10,7 +10,7 @@ from typing import Any
 from agentlab.text import Json, shorten
 from agentlab.wire import chat
 from agentlab.wire.errors import BadReply
-from agentlab.wire.messages import Reply, text_of
+from agentlab.wire.messages import ITEMS, Reply, text_of
 
 RENAMED = {"max_tokens": "max_output_tokens", "max_completion_tokens": "max_output_tokens"}
 PASSING = ("server_error", "rate_limit_exceeded", None)  # failures that are worth another try
@@ -67,7 +67,7 @@ def _part(part: Json) -> Json:
 
 def _assistant_items(message: Json, text: str, server: str) -> Iterator[Json]:
     """The items as they came, but with the text and the calls of the history, which may have been repaired."""
-    kept = message.get(chat.ITEMS, {})
+    kept = message.get(ITEMS, {})
     items = kept["items"] if kept.get("server") == server else []  # no other server can read its reasoning
     calls = (
         {"type": "function_call", "call_id": each["id"], **each["function"]} for each in message.get("tool_calls") or ()
@@ -110,7 +110,7 @@ def read(response: Any, server: str) -> Reply:
         raise BadReply(f"its reply has the status {shorten(str(status), 80)}")
     items = [{key: value for key, value in item.items() if value is not None} for item in response["output"]]
     sent = [item for item in items if item.get("type") == "function_call"]
-    message: Json = {"content": _text(items), chat.ITEMS: {"server": server, "items": items}}
+    message: Json = {"content": _text(items), ITEMS: {"server": server, "items": items}}
     parts = [part for item in items if _is_answer(item) for part in item.get("content") or []]
     message["refusal"] = "".join(part.get("refusal") or "" for part in parts) or None
     message["tool_calls"] = [{"id": item.get("call_id"), "function": item} for item in sent]
@@ -118,11 +118,8 @@ def read(response: Any, server: str) -> Reply:
     if status == "incomplete":
         filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
         finish_reason = "content_filter" if filtered else "length"
-    counted = response.get("usage") or {}
-    usage = {"prompt_tokens": counted.get("input_tokens"), "completion_tokens": counted.get("output_tokens")}
-    usage["total_tokens"] = counted.get("total_tokens")
     choice = {"message": message, "finish_reason": finish_reason}
-    reply = chat.read({"choices": [choice], "usage": usage, "model": response.get("model")}, server)
+    reply = chat.read({"choices": [choice], "usage": response.get("usage"), "model": response.get("model")}, server)
     # A call with no status of its own is as whole as the reply, unless something came after it.
     whole = [item.get("status", status if item is items[-1] else "completed") == "completed" for item in sent]
     return replace(

@@ -8,7 +8,7 @@ import time
 import httpx2
 import openai
 
-from agentlab.wire.errors import BadReply
+from agentlab.wire.errors import BadReply, is_untrusted
 
 RETRY_DELAYS = (0.25, 1.0)  # seconds, for faults that come with status 200
 MAX_DELAY = 120  # a server that asks for more is not waited for
@@ -24,7 +24,7 @@ def retry_delay(error: openai.OpenAIError, retries: int, max_retries: int) -> fl
         is_passing = {"true": True, "false": False}.get(error.response.headers.get("x-should-retry", ""), is_passing)
         delay = _asked_for(error.response.headers) or delay
     else:
-        is_passing = isinstance(error, openai.APIConnectionError)
+        is_passing = isinstance(error, openai.APIConnectionError) and not is_untrusted(error)
     return delay if is_passing and retries < max_retries and delay <= MAX_DELAY else None
 
 

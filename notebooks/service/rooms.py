@@ -1,4 +1,4 @@
-"""The capstone's agent, with its bookings in a database so that they outlast the program."""
+"""The capstone's agent, for many users. Its bookings are in a database, and each run's `deps` is a team's name."""
 
 import contextlib
 import sqlite3
@@ -8,13 +8,14 @@ from typing import Any, Literal
 
 from openai import AsyncOpenAI, OpenAI
 
-from agentlab import Agent, ToolError, tool
+from agentlab import Agent, RunContext, ToolError, tool
 
 
 def sql(data: Path, query: str, *values: object) -> list[tuple]:
     with contextlib.closing(sqlite3.connect(data / "rooms.db")) as database, database:
         # The key is what stops two people from booking one room at the same moment.
         database.execute("CREATE TABLE IF NOT EXISTS bookings (room, hour, team, PRIMARY KEY (room, hour))")
+        database.execute("CREATE TABLE IF NOT EXISTS tickets (id PRIMARY KEY, team, run)")
         return database.execute(query, values).fetchall()
 
 
@@ -32,31 +33,35 @@ def make_agent(data: Path, client: OpenAI | AsyncOpenAI, model: str, approve: Ca
         """
         return [room for room in ("Oak", "Elm") if 9 <= hour <= 17 and (room, hour) not in bookings(data)]
 
+    @tool
+    def my_bookings(ctx: RunContext[str]) -> list[str]:
+        """List the user's own bookings."""
+        return [f"{room} at {hour}" for (room, hour), team in bookings(data).items() if team == ctx.deps]
+
     @tool(permission="confirm")
-    def book(room: Literal["Oak", "Elm"], hour: int, team: str) -> str:
+    def book(ctx: RunContext[str], room: Literal["Oak", "Elm"], hour: int) -> str:
         """Book a meeting room for one hour.
 
         Args:
             room: The room to book.
             hour: When it starts, from 9 to 17.
-            team: Who it is for.
         """
         if not 9 <= hour <= 17:
             raise ToolError("Rooms can be booked from 9 to 17.")
-        if not sql(data, "INSERT OR IGNORE INTO bookings VALUES (?, ?, ?) RETURNING team", room, hour, team):
-            raise ToolError(f"{bookings(data).get((room, hour))} has {room} at {hour}.")
-        return f"Booked {room} at {hour} for {team}."
+        if not sql(data, "INSERT OR IGNORE INTO bookings VALUES (?, ?, ?) RETURNING team", room, hour, ctx.deps):
+            raise ToolError(f"{room} is taken at {hour}.")
+        return f"Booked {room} at {hour} for {ctx.deps}."
 
     @tool(permission="confirm_always")
-    def cancel(room: Literal["Oak", "Elm"], hour: int) -> str:
+    def cancel(ctx: RunContext[str], room: Literal["Oak", "Elm"], hour: int) -> str:
         """Cancel a booking.
 
         Args:
             room: The room that is booked.
             hour: When the booking starts.
         """
-        if not sql(data, "DELETE FROM bookings WHERE room = ? AND hour = ? RETURNING team", room, hour):
-            raise ToolError(f"Nobody has {room} at {hour}.")
+        if not sql(data, "DELETE FROM bookings WHERE (room, hour, team) = (?, ?, ?) RETURNING 1", room, hour, ctx.deps):
+            raise ToolError(f"You have no booking of {room} at {hour}.")
         return f"Cancelled {room} at {hour}."
 
-    return Agent([free_rooms, book, cancel], client, model, approve=approve, max_steps=6, **options)
+    return Agent([free_rooms, my_bookings, book, cancel], client, model, approve=approve, max_steps=6, **options)

@@ -21,7 +21,7 @@ def released(request, tmp_path, offline):
 def test_its_recordings_open_whole(released):
     files = list(released.glob("recordings/*.json"))
     for recording in map(Recording.load, files):
-        player = Player(recording)
+        player = Player(recording.exchanges)
         assert all(
             player.find(each["request"], each.get("path", "/v1/chat/completions")) for each in recording.exchanges
         )

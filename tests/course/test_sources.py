@@ -101,12 +101,12 @@ def test_a_script_is_labelled_and_says_when_it_has_run_out(capsys):
 
 
 def replayed(file, body):
-    return Player(Recording.load(file)).find(body)["reply"]
+    return Player(Recording.load(file).exchanges).find(body)["reply"]
 
 
 def recorded(server, origin, file, earlier=None):
-    def post(path, body):
-        return httpx2.post(server.url.removesuffix("/v1") + path, json=body)
+    def post(request):
+        return httpx2.post(server.url.removesuffix("/v1") + request.url.path, json=json.loads(request.content))
 
     return client_on(Recorder(post, origin, file, earlier)).post("/chat/completions", body=BASE, cast_to=object)
 

@@ -69,7 +69,8 @@ for line in sys.stdin:
         about = {"capabilities": {"tools": {}}, "serverInfo": {"name": "awkward", "version": "1"}}
         send(id=id, result={"protocolVersion": "2025-06-18", **about})
     elif message["method"] == "tools/list":
-        start = 0 if MODE == "circle" else int(params.get("cursor") or 0)
+        cursor = params.get("cursor")
+        start = 0 if MODE == "circle" or cursor is None else int(cursor or 5)
         hints = {"annotations": {"readOnlyHint": True}}
         tools = [{"name": name, "inputSchema": SCHEMA, **hints} for name in NAMES[start : start + 5]]
         if MODE == "invalid" and not start:
@@ -79,7 +80,7 @@ for line in sys.stdin:
             odd = [{}, {"properties": {"a": {"pattern": r"\p{L}", "default": {"$ref": "#/no"}}}, "required": None}]
             for tool, schema in zip(tools, odd, strict=False):
                 tool |= {"inputSchema": schema, "outputSchema": {"type": "array"}}
-        send(id=id, result={"tools": tools} | ({"nextCursor": str(start + 5)} if start + 5 < len(NAMES) else {}))
+        send(id=id, result={"tools": tools} | ({"nextCursor": str(start + 5) if start else ""} if start + 5 < len(NAMES) else {}))
     elif message["method"] == "tools/call":
         call(id, params)
     elif message["method"] == "notifications/cancelled":

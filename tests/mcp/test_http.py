@@ -31,7 +31,20 @@ def die() -> str:
 
 inner = server.streamable_http_app(json_response=sys.argv[2] == "json", stateless_http=sys.argv[2] == "json")
 
+live, expired = set(), set()
+
 async def app(scope, receive, send):
+    headers = dict(scope.get("headers", ()))
+    if scope.get("path") == "/mcp/expire":
+        ended = live - expired
+        expired.update(live)
+        return await Response(str(len(ended)))(scope, receive, send)
+    if sys.argv[2] == "sessions" and headers.get(b"mcp-method") == b"server/discover":  # as an older server answers
+        return await Response(status_code=400)(scope, receive, send)
+    if session := headers.get(b"mcp-session-id"):
+        live.add(session)
+    if session in expired:
+        return await Response(status_code=404)(scope, receive, send)
     is_known = scope["type"] != "http" or (b"authorization", b"Bearer key") in scope["headers"]
     await (inner if is_known else Response(status_code=401))(scope, receive, send)
 
@@ -86,3 +99,11 @@ def test_chat_uses_it_and_asks_first(url, http):
     settings = {"AGENTLAB_MODEL": "m", "OPENAI_BASE_URL": model.url}
     done = command("chat", "--mcp", url, "--header", "Authorization: Bearer key", stdin="Go.\ny\n", **settings)
     assert "Shouted." in done.stdout and model.seen[-1]["body"]["messages"][-1]["content"] == "HI"
+
+
+@pytest.mark.parametrize("url", ["sessions"], indirect=True)
+def test_an_expired_session_is_opened_again_and_the_call_is_not_lost(url):
+    with mcp_tools(url, headers=KEY, permission="auto") as (shout, *_):
+        for word in ("one", "two", "three"):
+            assert shout(text=word) == word.upper()
+            assert httpx2.post(url + "/expire").text == "1"

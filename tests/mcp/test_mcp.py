@@ -34,6 +34,11 @@ def test_every_page_is_read_and_every_tool_asks_whatever_the_server_claims(awkwa
         tools[0]()
 
 
+def test_a_tool_without_parameters_has_the_schema_that_openai_wants(awkward):
+    with mcp_tools(awkward("odd")) as tools:
+        assert tools[0].schema["function"]["parameters"] == {"type": "object", "properties": {}}
+
+
 def test_repair_guards_and_results(awkward, monkeypatch):
     monkeypatch.setenv("SECRET", "key")
     with mcp_tools(awkward(), permission="auto", env={"GIVEN": "yes"}) as tools:

@@ -9,7 +9,7 @@ import tempfile
 
 import pymysql
 import pytest
-from helpers import free_port, wait_for
+from helpers import certificate, free_port, wait_for
 
 from agentlab import ToolError
 from agentlab.toolbox import database, standard_tools
@@ -54,12 +54,14 @@ def mariadb():
         options = ["--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run([install, *common, *options], check=True, capture_output=True)
         options = [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={folder}/socket"]
+        options += [f"--ssl-cert={certificate(folder, 'server')}", f"--ssl-key={folder}/server.key"]
         with subprocess.Popen([daemon, *common, *options], stderr=subprocess.DEVNULL) as server:
             try:
                 with wait_for(connect) as root, root.cursor() as cursor:
                     for statement in SET_UP:
                         cursor.execute(statement)
                     cursor.url = lambda login="reader:p%40ss": f"mysql://{login}@127.0.0.1:{port}/shop"
+                    cursor.certificate = f"{folder}/server.pem"
                     yield cursor
             finally:
                 server.terminate()
@@ -131,3 +133,19 @@ def test_errors_do_not_quote_the_password(mariadb, tmp_path, login):
     with pytest.raises((ToolError, ValueError), match="Access denied|percent-encoded") as caught:
         standard_tools(tmp_path, database=mariadb.url(login))
     assert "hunter2" not in str(caught.value)
+
+
+def test_the_servers_certificate_can_be_verified(mariadb, tmp_path):
+    trusted = f"?ssl_ca={mariadb.certificate}"
+    assert "TLS" in Database(mariadb.url() + trusted).query_database("SHOW STATUS LIKE 'Ssl_version'")
+    by_another_name = mariadb.url().replace("127.0.0.1", "localhost") + trusted
+    untrusted = [f"?ssl_ca={certificate(tmp_path, 'other')}", "?ssl_mode=VERIFY_IDENTITY"]
+    for url in [by_another_name, *(mariadb.url() + options for options in untrusted)]:
+        with pytest.raises(ToolError, match="certificate"):
+            Database(url).query_database("SELECT 1")
+
+
+@pytest.mark.parametrize("options", ["ssl_mode=DISABLED", "ssl_ca=", "sslca=a.pem", "ssl_ca=no-such-file.pem"])
+def test_a_mistaken_option_never_means_no_verification(options):
+    with pytest.raises(ValueError, match="ssl_ca"):
+        Database(f"mysql://a:b@127.0.0.1/shop?{options}")

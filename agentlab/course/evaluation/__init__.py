@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from agentlab.evaluation import Task, evaluate, load_tasks, mentions, plan
+from agentlab.evaluation import Task, evaluate, load_results, load_tasks, mentions, plan
 
-__all__ = ["HELD_OUT", "TASKS", "UNSEEN", "Task", "evaluate", "load_tasks", "mentions", "plan"]
+__all__ = ["HELD_OUT", "TASKS", "UNSEEN", "Task", "evaluate", "load_results", "load_tasks", "mentions", "plan"]
 
 TASKS = load_tasks(Path(__file__).with_name("tasks.jsonl"))
 HELD_OUT = load_tasks(Path(__file__).with_name("held_out.jsonl"))  # not to be looked at while tuning

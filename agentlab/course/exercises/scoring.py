@@ -150,7 +150,7 @@ def _tools(seen: Seen) -> list[Tool]:
         return "Wiped."
 
     get_weather.__qualname__, delete.__qualname__ = "get_weather", "delete"  # as a TypeError will name them
-    tools = [tool(get_weather), tool(delete, permission="confirm"), tool(wipe, permission="confirm_always")]
+    tools: list[Tool] = [tool(get_weather), tool(delete, permission="confirm"), tool(wipe, permission="confirm_always")]
     return [_Unguarded(each.schema, each.function, each.validate, each.options) for each in tools]
 
 
