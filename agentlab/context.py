@@ -140,7 +140,7 @@ def _what_was_cut(messages: list[Json], sent: dict[int, Json]) -> str:
     gone, results, arguments = [], [], []
     for place, message in enumerate(messages):
         if place not in sent:
-            gone += [f'"{shorten(str(message["content"]), 40)}"'] if message["role"] == "user" else []
+            gone += [f'"{_start(str(message["content"]))}"'] if message["role"] == "user" else []
             gone += [_name(call["function"]) for call in message.get("tool_calls", ())]
         elif sent[place] is not message and message["role"] == "tool":
             results.append(_name(calls[message["tool_call_id"]]))
@@ -155,7 +155,11 @@ def _what_was_cut(messages: list[Json], sent: dict[int, Json]) -> str:
 
 
 def _name(function: Json) -> str:
-    return f"{function['name']} {function['arguments'][:50]}" + "..." * (len(function["arguments"]) > 50)
+    return f"{function['name']} {_start(function['arguments'])}"
+
+
+def _start(text: str) -> str:
+    return text[:50] + "..." * (len(text) > 50)
 
 
 def _listed(names: list[str]) -> str:

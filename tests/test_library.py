@@ -73,4 +73,4 @@ def test_a_type_checker_finds_the_users_mistakes_and_nothing_else(tmp_path):
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", file]
     said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
     wrong = [number for number, line in enumerate(USER.split("\n"), 1) if line.endswith("# wrong")]
-    assert [int(number) for number in re.findall(r"user\.py:(\d+): error", said)] == wrong, said
+    assert sorted({int(number) for number in re.findall(r"user\.py:(\d+): error", said)}) == wrong, said

@@ -110,7 +110,7 @@ def test_a_wrong_resume_changes_nothing_and_a_late_answer_approves_nothing_else(
     with pytest.raises(ValueError, match="No pending request"):
         agent.resume(run, answers)
     assert desk.ran == ["send 1"] and agent.resume(run, everything(run)).answer == "ok"
-    with pytest.raises(ValueError, match="Only a paused run"):
+    with pytest.raises(ValueError, match="Only a paused or failed run"):
         agent.resume(run, {})
 
 

@@ -129,7 +129,8 @@ def test_a_reply_is_added_without_writing_the_file_again(http, tmp_path, monkeyp
 @pytest.mark.parametrize("odd", [{"choices": []}, {"error": {"message": "busy"}}, [], "<html>Sign in</html>"])
 def test_an_odd_reply_is_not_kept_and_spoils_nothing(http, tmp_path, odd):
     replies = iter([completion("first"), odd, completion("second")])
-    agent = Agent([double], record(tmp_path / "a.json", real(http(lambda path, body: (200, next(replies))))), "m")
+    client = record(tmp_path / "a.json", real(http(lambda path, body: (200, next(replies)))))
+    agent = Agent([double], client.with_options(max_retries=0), "m")
     agent.run("1")
     with pytest.raises(AgentError):
         agent.run("2")

@@ -109,7 +109,7 @@ def test_an_interrupted_evaluation_resumes(tmp_path):
     file, seen = tmp_path / "results.jsonl", []
     with pytest.raises(KeyboardInterrupt):
         evaluate(OWN, counting([], interrupt), "m", save=file)
-    assert plan(OWN, counting(seen), "m", save=file).startswith("2 of 5 tasks to run: about 2 requests, and at most 16")
+    assert plan(OWN, counting(seen), "m", save=file).startswith("2 of 5 tasks to run: about 4 requests, and at most 16")
     results = evaluate(OWN, counting(seen), "m", save=file)
     assert seen == ["Say 3.", "Say 4."] and results.passed.all() and "Say 0." in repr(results.run["t0"])
 
@@ -157,7 +157,7 @@ def test_three_errors_in_a_row_end_it_wherever_they_come(tmp_path):
     assert "Say 4." not in seen and plan(OWN, counting([]), "m", save=file).startswith("4 of 5")
 
 
-def test_other_code_is_another_setting(tmp_path):
+def test_results_of_code_with_no_name_are_never_reused(tmp_path):
     def allowing(names):
         return lambda request: request.name in names
 
@@ -171,7 +171,7 @@ def test_other_code_is_another_setting(tmp_path):
     seen = []
     for each in [*settings, *settings, {"approve": allowing({"a"})}]:
         evaluate(OWN[:1], counting(seen), "m", save=tmp_path / "results.jsonl", **each)
-    assert len(seen) == 5
+    assert len(seen) == 10  # only the one with no code of its own is reused
 
 
 LINES = (
@@ -227,9 +227,11 @@ def test_another_file_is_left_alone(tmp_path, content):
     assert (tmp_path / "file").read_bytes() == content
 
 
-def test_a_results_file_of_format_1_still_resumes(tmp_path):
-    file, seen = shutil.copy(ROOT / "tests/data/results_format_1.jsonl", tmp_path), []
-    assert evaluate(OWN[:1], counting(seen), "m", save=file).passed.all() and not seen
+def test_a_results_file_of_format_1_is_added_to_and_not_reused(tmp_path):
+    original, seen = ROOT / "tests/data/results_format_1.jsonl", []
+    file = tmp_path / shutil.copy(original, tmp_path)
+    assert evaluate(OWN[:1], counting(seen), "m", save=file).passed.all() and seen == ["Say 0."]
+    assert file.read_bytes().startswith(original.read_bytes())
 
 
 def test_wilson():

@@ -57,6 +57,7 @@ def test_the_courses_own_tools_are_still_allowed():
 
 def test_a_saved_verdict_and_cost_come_back_with_no_request(tmp_path):
     options = {"agent": own_agent, "approve": lambda request: True, "costs": True, "save": tmp_path / "results"}
+    options["name"] = "first try"
     first, again = (evaluate(TIDY, client, "m", **options) for client in (tidying(), scripted([])))
     assert list(again.passed) == [True, False] and list(again.requests) == [2, 1]
     assert list(again.seconds) == list(first.seconds)

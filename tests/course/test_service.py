@@ -40,7 +40,7 @@ def test_two_teams_double_clicks_a_restart_and_bad_requests(app):
 
         design.get_by_role("button", name="Allow").dblclick()
         expect(design.locator(".result")).to_have_text("Booked Oak at 10 for Design.", timeout=30_000)
-        expect(design.locator(".delta")).to_contain_text("Oak")
+        expect(design.locator(".delta")).to_contain_text("confirmed")
         expect(design.locator("#busy")).to_be_hidden()
         expect(design.locator("#waiting div, .stop")).to_have_count(0)
 

@@ -80,7 +80,11 @@ for line in sys.stdin:
             odd = [{}, {"properties": {"a": {"pattern": r"\p{L}", "default": {"$ref": "#/no"}}}, "required": None}]
             for tool, schema in zip(tools, odd, strict=False):
                 tool |= {"inputSchema": schema, "outputSchema": {"type": "array"}}
-        send(id=id, result={"tools": tools} | ({"nextCursor": str(start + 5) if start else ""} if start + 5 < len(NAMES) else {}))
+        send(
+            id=id,
+            result={"tools": tools}
+            | ({"nextCursor": str(start + 5) if start else ""} if start + 5 < len(NAMES) else {}),
+        )
     elif message["method"] == "tools/call":
         call(id, params)
     elif message["method"] == "notifications/cancelled":

@@ -8,7 +8,7 @@ import openai
 import pytest
 from helpers import certificate
 
-from agentlab import Agent, AgentError
+from agentlab import Agent, AgentError, tool
 from agentlab.toolbox.calculator import calculate
 
 KEY = "sk-Zq81xWv7Lp03Kd55"
@@ -16,7 +16,7 @@ KEY = "sk-Zq81xWv7Lp03Kd55"
 
 def failure(url):
     with pytest.raises(AgentError) as caught:
-        Agent([calculate], openai.OpenAI(base_url=url, api_key=KEY, max_retries=0), "m").run("?")
+        Agent([tool(calculate)], openai.OpenAI(base_url=url, api_key=KEY, max_retries=0), "m").run("?")
     return f"{caught.value}\n{caught.value.__cause__}"
 
 
