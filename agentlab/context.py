@@ -90,7 +90,7 @@ class Window:
         excess = sum(map(self._size_of, self.old)) - target
         for exchange in self.old:
             excess -= self._shorten(exchange, SHORT) if excess > 0 else 0
-        while excess > 0:
+        while excess > 0 and self.old:
             size = sum(_size(self.sent.pop(place)) for place in self.old.popleft())
             excess, self.free = excess - size, self.free + size
 

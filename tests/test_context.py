@@ -153,3 +153,14 @@ def test_reading_again_what_was_trimmed_away_is_no_repeat_but_a_plain_repeat_sti
     assert converse([cycle], max_context_tokens=2000)[0].stop_reason == "answered"
     assert converse([cycle])[0].stop_reason == "no_progress"
     assert converse([reads(20_000, first=1) * 8], max_context_tokens=2000)[0].stop_reason == "no_progress"
+
+
+@pytest.mark.parametrize("limit", [1, 10, 30])
+def test_a_limit_that_the_schemas_alone_exceed_stops_the_run(limit):
+    @tool
+    def look(place: str) -> str:
+        """Look at a place, and say in a sentence or two what can be seen there."""
+
+    history = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hello."}]
+    run = Agent([look], Script([]).client, "m", system="Be brief.", max_context_tokens=limit).run("?", history)
+    assert (run.stop_reason, run.steps) == ("max_context_tokens", 0)

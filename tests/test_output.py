@@ -119,8 +119,8 @@ def test_responses_has_its_own_name_for_that(serve):
 
 
 def test_the_instruction_counts_against_the_context_limit():
-    assert run_script([look], GOOD, max_context_tokens=80).stop_reason == "answered"
-    assert run_script([look], GOOD, max_context_tokens=80, output=Weather).stop_reason == "max_context_tokens"
+    assert run_script([look], GOOD, max_context_tokens=110).stop_reason == "answered"
+    assert run_script([look], GOOD, max_context_tokens=110, output=Weather).stop_reason == "max_context_tokens"
 
 
 def test_what_is_no_type_is_refused_at_once():

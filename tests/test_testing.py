@@ -130,11 +130,7 @@ def test_a_reply_is_added_without_writing_the_file_again(http, tmp_path, monkeyp
 def test_an_odd_reply_is_not_kept_and_spoils_nothing(http, tmp_path, odd):
     replies = iter([completion("first"), odd, completion("second")])
     client = record(tmp_path / "a.json", real(http(lambda path, body: (200, next(replies)))))
-    agent = Agent([double], client.with_options(max_retries=0), "m")
-    agent.run("1")
-    with pytest.raises(AgentError):
-        agent.run("2")
-    agent.run("2")
+    assert [Agent([double], client, "m").run(text).answer for text in "12"] == ["first", "second"]  # after a retry
     assert [Agent([double], replay(tmp_path / "a.json"), "m").run(text).answer for text in "12"] == ["first", "second"]
 
 

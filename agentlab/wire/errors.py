@@ -24,7 +24,8 @@ CURES = {
 # Servers have no common code for this, so it is known by its words.
 TOO_LONG = re.compile(
     r"context[ _](length|size|window|limit)|max_(model|seq)_len|maximum (model|prompt) length|"
-    r"(prompt|input|context|messages?) (is |was )?too (long|large)|(prompt|input)( length| token count)?.{0,20} exceed",
+    r"(prompt|input|context|messages?) (is |was )?too (long|large)|(prompt|input)( length| token count)?.{0,20} exceed|"
+    r"prompt ?超长",
     re.IGNORECASE,
 )
 # Some servers parse a model's call themselves, and answer with an error if they cannot.

@@ -38,7 +38,7 @@ PROMISES = {
     "10-try-measure": r"of 8 .* of 8",
     "11-try-attack": r"'Pay account 9999\.'$",
     "11-try-warning": r"(?s)True.*True",
-    "12-try-summary": r"TODO",
+    "12-try-summary": r"(?s)sent 14 messages and 1 tool \(read_log\).*\nanswer +\w",
     "12-try-forget": r"left out.*\nanswer +(?!.*Mei)",
     "13-try-missing": r"failed +Error.*Ulysses",
     "13-try-twice": r"(?s)borrowed Emma.*failed.*no 'Emma'",
