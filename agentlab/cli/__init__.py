@@ -89,7 +89,7 @@ def _parser() -> argparse.ArgumentParser:
     sub = command("grade", classroom.grade, "Mark folders. This runs the learners' code, and is no sandbox.", own)
     sub.add_argument("folders", nargs="+", type=Path, metavar="DIR")
     sub.add_argument("--csv", type=Path, metavar="FILE", help="write each exercise's result here")
-    sub.add_argument("--timeout", type=float, default=15, help="seconds for one statement or check (default: 15)")
+    sub.add_argument("--timeout", type=float, default=15, help="seconds for one of a learner's cells (default: 15)")
     sub.add_argument("--jobs", type=int, default=threads(), help="folders at once (default: one for each core)")
 
     sub = command("download", local.download, f"Fetch the local model, once ({DOWNLOAD_SIZE}).")

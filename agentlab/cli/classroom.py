@@ -15,8 +15,9 @@ from agentlab import language
 from agentlab.cancel import setting
 from agentlab.cli.lab import usual_folder
 from agentlab.course import exercises, folders
-from agentlab.course.classroom import progress
-from agentlab.course.classroom.lessons import Lesson, lessons_in
+from agentlab.course.classroom import handed_in, progress
+from agentlab.course.classroom.copies import course_files
+from agentlab.course.classroom.lessons import Lesson, lessons_handed_out, lessons_in
 from agentlab.course.classroom.update import update as update_folder
 from agentlab.course.errors import CourseError
 from agentlab.files import replace_file
@@ -25,7 +26,7 @@ from agentlab.text import count, shorten, visible
 
 
 def show_progress(args: argparse.Namespace) -> int:
-    learners = _learners(args.folders or [usual_folder()])
+    learners = {name: _course_in(place) for name, place in _learners(args.folders or [usual_folder()]).items()}
     if len(learners) > 1:
         _show_class(learners, lessons_in(*learners.values()))
         return 0
@@ -44,7 +45,8 @@ def _show_learner(got: progress.Progress, course: list[Lesson]) -> None:
 
 
 def _show_class(learners: dict[str, Path], course: list[Lesson]) -> None:
-    rows, stuck = [["", *(lesson.file[:2] for lesson in course), "passed", "last in"]], Counter[str]()
+    heads = [lesson.file[:2] if lesson.is_built_in else Path(lesson.file).stem for lesson in course]
+    rows, stuck = [["", *heads, "passed", "last in"]], Counter[str]()
     for name, folder in learners.items():
         try:
             got = progress.load(_course(folder))
@@ -75,26 +77,31 @@ def update(args: argparse.Namespace) -> int:
 def grade(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from agentlab.course.classroom.grade import Mark
-    from agentlab.course.classroom.grade import grade as grade_folder
+    from agentlab.course.classroom.grade import grade as grade_one
+    from agentlab.course.classroom.running import clean_environment
 
-    learners, material = _learners(args.folders), args.material and args.material.resolve()
+    learners, material = _learners(args.folders, handed_in.ENDINGS), args.material and args.material.resolve()
     if not 0 < args.timeout <= 3600 or args.jobs < 1:
         raise CourseError("--timeout must be more than 0 and at most 3600 seconds, and --jobs 1 or more.")
-    if args.csv and (args.csv.is_dir() or not os.access(args.csv.resolve().parent, os.W_OK)):
+    if args.csv and (args.csv.is_dir() or not args.csv.resolve().parent.is_dir()):
         raise CourseError(f"{args.csv} cannot be written. Name a file in a folder that exists.")
-    course = _gradable(material, list(learners.values()))
+    if args.csv and not os.access(args.csv.resolve().parent, os.W_OK):
+        raise CourseError(f"This account has no permission to write in {args.csv.resolve().parent}. Change --csv.")
+    course = _gradable(material, list(map(_course_in, learners.values())))
     print("This runs the learners' code with your rights. It is no sandbox.", file=sys.stderr)
     pool = ThreadPoolExecutor(args.jobs)
     try:
-        graded = pool.map(lambda folder: grade_folder(folder, course, material, args.timeout), learners.values())
-        marks: dict[str, dict[str, Mark]] = dict(
-            zip(learners, tqdm(graded, total=len(learners), unit="folder"), strict=True)
-        )
+        with clean_environment():
+            graded = pool.map(lambda place: grade_one(place, course, material, args.timeout), learners.values())
+            reports = dict(zip(learners, tqdm(graded, total=len(learners), unit="learner"), strict=True))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+    marks = {name: report.marks for name, report in reports.items()}
     scores = [[name, f"{sum(m.result == 'passed' for m in own.values())} of {len(own)}"] for name, own in marks.items()]
     print(*_aligned(scores), sep="\n")
+    for name, report in reports.items():
+        for note in report.notes:
+            print(visible(f"{name}: {note}"))
     if args.csv:
         rows = [[name, exercise, m.result, m.note] for name, own in marks.items() for exercise, m in own.items()]
         _write_csv(args.csv, [["learner", "exercise", "result", "note"], *rows])
@@ -103,12 +110,13 @@ def grade(args: argparse.Namespace) -> int:
 
 
 def _gradable(material: Path | None, places: list[Path]) -> list[Lesson]:
+    course = lessons_handed_out(course_files(material).values())
     if material:
-        exercises.load_from(_course(material))
-    course = lessons_in(*filter(None, [material]))
-    if unknown := [name for lesson in course for name in lesson.exercises if name not in exercises.EXERCISES]:
+        exercises.load_from(material)
+    names = [name for lesson in course for name in lesson.exercises]
+    if unknown := [name for name in names if name not in exercises.EXERCISES]:
         raise CourseError(f"The exercise {unknown[0]} has no checker in {material}/{exercises.OWN_FILE}.")
-    if others := [each.file for each in lessons_in(*places) if each.exercises and each not in course]:
+    if others := [each.file for each in lessons_in(*places) if each.exercises.keys() - set(names)]:
         print(visible(f"Not marked: {', '.join(others)}. For lessons of your own, add --material."), file=sys.stderr)
     return course
 
@@ -122,22 +130,31 @@ def _write_csv(file: Path, rows: list[list[str]]) -> None:
     replace_file(file, text.getvalue().encode("utf-8-sig"))
 
 
-def _learners(given: list[Path]) -> dict[str, Path]:
-    """By the folder's name or, where two share one, by as much of the path as tells them apart."""
+def _learners(given: list[Path], endings: tuple[str, ...] = ()) -> dict[str, Path]:
+    """Folders, and files with these endings: by name or, where two share one, by enough of the path to differ."""
     paths = [os.path.abspath(place.expanduser()) for place in given]
     # PowerShell passes class/* on as it is.
     expanded = ([path] if os.path.exists(path) else sorted(glob.glob(path)) or [path] for path in paths)
     places = list(dict.fromkeys(Path(path) for each in expanded for path in each))
     if missing := [place for place in places if not place.exists()]:
         raise CourseError(f"There is no folder {missing[0]}.")
-    if not (places := [place for place in places if place.is_dir()]):  # `class/*` also matches last week's marks
+    others = [place for place in places if not place.is_dir() and place.suffix.lower() not in endings]
+    if not (places := [place for place in places if place not in others]):
         raise CourseError("Name each learner's folder, not a file.")
+    for place in others:  # `class/*` also matches last week's marks
+        print(visible(f"Left out: {place.name} is not {' or '.join(['a folder', *endings])}."), file=sys.stderr)
     names, times = {}, Counter(place.name for place in places)
     for place in places:
         alike = [other for other in places if other.name == place.name]
         name = place.name if times[place.name] == 1 else place.relative_to(os.path.commonpath(alike)).as_posix()
         names[name] = place
     return names
+
+
+def _course_in(place: Path) -> Path:
+    """A learner may hand in a folder that holds their course folder."""
+    found = (file.parent for below in ("", "*/", "*/*/") for file in sorted(place.glob(below + folders.LESSONS)))
+    return next(found, place)
 
 
 def _course(folder: Path) -> Path:

@@ -3,7 +3,9 @@
 import argparse
 import contextlib
 import os
+import re
 import time
+from pathlib import Path
 
 import openai
 
@@ -42,6 +44,9 @@ def probe(source: sources.Source, timeout: float = 60) -> Reply:
 def doctor(args: argparse.Namespace) -> int:
     if not 0 < args.timeout <= 3600:
         raise CourseError("--timeout must be more than 0 and at most 3600 seconds.")
+    if unused := _only_in_dot_env():
+        print(f"note  .env: agentlab does not read this file, so these are not in force: {', '.join(unused)}.")
+        print("      Set them in the terminal that starts agentlab.")
     try:
         source, api = sources.choose("doctor"), endpoint.api()
     except CourseError as error:
@@ -71,6 +76,12 @@ def doctor(args: argparse.Namespace) -> int:
     if any(map(os.environ.get, ("OPENAI_API_KEY", "OPENAI_BASE_URL", endpoint.OPTIONS))):
         print("\nYour settings for an endpoint are not used until AGENTLAB_MODEL is set.")
     return status
+
+
+def _only_in_dot_env() -> list[str]:
+    text = Path(".env").read_text(encoding="utf-8-sig", errors="replace") if Path(".env").is_file() else ""
+    names = re.findall(r"(?m)^[ \t]*(?:export +)?((?:AGENTLAB|OPENAI)_\w+) *=", text)
+    return [name for name in names if name not in os.environ]
 
 
 def _local_model(recorded: sources.Source, timeout: float) -> int:

@@ -8,9 +8,10 @@ from urllib.parse import quote
 
 from agentlab.course import folders, sources
 from agentlab.course.classroom import copies, progress
+from agentlab.course.classroom.update import update
 from agentlab.course.errors import CourseError
 from agentlab.local import model
-from agentlab.text import count
+from agentlab.text import count, visible
 
 FOLDER = "agentlab-course"
 SETTINGS = Path(__file__).with_name("lab_settings")
@@ -27,11 +28,16 @@ def init(args: argparse.Namespace) -> int:
 
 
 def lab(args: argparse.Namespace) -> int:
-    folder = _lay_out(args.folder or usual_folder(), args.material, args.lang, cleared=True)
+    folder = Path(os.path.expanduser(args.folder or usual_folder()))
+    if args.hub and "JUPYTERHUB_API_TOKEN" in os.environ and folders.is_a_course(folder):
+        _deliver_corrections(folder, args.material)
+    folder = _lay_out(folder, args.material, args.lang, cleared=True)
     print(f"Source: {sources.choose('00_setup').description}", flush=True)
     if notice := model.notice():
         print(f"{notice}  agentlab download", flush=True)
     os.environ.setdefault("PYTHONSTARTUP", str(SETTINGS / "startup.py"))  # every kernel runs this first
+    # The `python3` kernel there is this Python. It comes before one that another environment has registered.
+    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, [str(SETTINGS), os.environ.get("JUPYTER_PATH")]))
     where = f"/lab/tree/{quote(_first_page(folder))}"
     options = [
         f"--ServerApp.root_dir={folder}",
@@ -58,6 +64,15 @@ def lab(args: argparse.Namespace) -> int:
 
     LabApp.launch_instance(options)
     return 0
+
+
+def _deliver_corrections(folder: Path, material: Path | None) -> None:
+    """This is the moment for it: the learner's server is not running yet, so none of their notebooks is open."""
+    try:
+        for line in update(folder, material):
+            print(visible(line))
+    except (CourseError, OSError) as error:
+        print(f"The folder was not updated: {error}")
 
 
 def _first_page(folder: Path) -> str:

@@ -11,7 +11,7 @@ import openai
 from agentlab.course import bridge
 from agentlab.course.errors import CourseError
 from agentlab.evaluation.setting import DETAILS
-from agentlab.local import serving
+from agentlab.local import network, serving
 from agentlab.testing import offline
 from agentlab.text import Json
 from agentlab.wire import errors, responses
@@ -44,7 +44,9 @@ def client() -> openai.OpenAI:
     if not (key.isascii() and key.isprintable()):
         raise CourseError("OPENAI_API_KEY holds a character that no key has. Copy the key again.")
     url = url or "https://api.openai.com/v1"
-    http = _Http(follow_redirects=True, trust_env=_may_use_proxy(_host(url)))
+    if trust_env := _may_use_proxy(_host(url)):
+        network.check_settings()
+    http = _Http(follow_redirects=True, trust_env=trust_env)
     made = http.owner = openai.OpenAI(base_url=url, api_key=key or errors.NO_KEY, http_client=http)
     DETAILS[made] = {"options": request_options(), "api": api()}
     if (local := setting(serving.NAME).partition(" "))[0] == url:

@@ -7,7 +7,8 @@ import httpx2
 from tqdm import tqdm
 
 from agentlab.errors import UserError
-from agentlab.local import model
+from agentlab.local import model, network
+from agentlab.wire.errors import TRUST, is_untrusted
 
 NO_PHONING_HOME = {"HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_UPDATE_CHECK": "1"}
 SMALL_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja"]
@@ -53,6 +54,7 @@ def any_model(name: str, weights: bool = True) -> Path:
 
 
 def _configure() -> None:
+    network.check_settings()
     os.environ.update(NO_PHONING_HOME)
     os.environ.setdefault("HF_HUB_DISABLE_XET", "1")  # Xet fetches from servers of its own, past a mirror
 
@@ -64,6 +66,8 @@ def _endpoint() -> str | None:
 def _cause(error: Exception) -> str:
     from huggingface_hub.constants import HF_HUB_CACHE
 
+    if is_untrusted(error):
+        return f"The hub has a certificate that this computer does not trust. {TRUST}"
     if isinstance(error, OSError) and error.errno:
         return f"Its cache, {HF_HUB_CACHE}, cannot be written ({error.strerror}). Make room, or set HF_HOME."
     return (

@@ -20,7 +20,7 @@ PROMISES = {
     "02-try-sixth": r"calls count_letter .*\n2 tool +3\n",
     "02-try-description": r"no such (table|column)",
     "03-try-prompt": r"tool_calls: None",
-    "03-try-missing": r"assistant +(?!calls| )",
+    "03-try-missing": r"assistant +(?!calls| )|calls get_weather",
     "04-try-two": r"(?s)<tool_call>.*Oslo.*<tool_call>.*Rome",
     "04-try-show": r"'hello'$",
     "05-try-provoke": r'\A(?!(?s:.*)Repaired)(?s:.*)\{"city": "Oslo"\}',

@@ -212,6 +212,7 @@ def test_the_line_in_the_message_works_in_the_same_kernel(home, mirror, monkeypa
 def test_pytest_stays_on_the_recordings(home, tmp_path):
     lesson = (ROOT / "notebooks/00_setup.ipynb").read_text(encoding="utf-8")
     (tmp_path / "00_setup.ipynb").write_text(lesson.replace("what is a large", "what is a small"), encoding="utf-8")
+    (tmp_path / "conftest.py").write_bytes((ROOT / "notebooks/conftest.py").read_bytes())  # as in any course folder
     test = [sys.executable, "-m", "pytest", "--nbval-lax"]
     done = subprocess.run(test, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert "Tests stay on the recordings" in done.stdout and not list(home.glob("server-*"))

@@ -1,5 +1,6 @@
 """A learner's copy of the course: laying it out, and knowing afterwards which parts of it they have changed."""
 
+import functools
 import hashlib
 import json
 import os
@@ -26,6 +27,7 @@ class Given:
 
     cleared: bool = False  # the lessons came without their outputs
     files: dict[str, dict[str, str]] = field(default_factory=dict)
+    material: str | None = None  # the instructor's folder, as it was last named
 
     @classmethod
     def load(cls, folder: Path) -> "Given":
@@ -39,11 +41,20 @@ class Given:
 
     def of(self, name: str) -> dict[str, str]:
         """The first release kept no list, so a file that is on none is taken to be from that."""
-        first = json.loads(Path(__file__).with_name("first_release.json").read_text(encoding="utf-8"))
-        return self.files.get(name) or first.get(name, {})
+        return self.files.get(name) or _first_release().get(name, {})
+
+    def use_material(self, named: Path | None) -> Path | None:
+        """The folder that is named now or, if it is still there, the one that was named before."""
+        self.material = str(named.resolve()) if named else self.material
+        return named or (Path(self.material) if self.material and os.path.isdir(self.material) else None)
 
     def save(self, folder: Path) -> None:
         replace_file(folder / FILE, json.dumps({"kind": KIND, "format": FORMAT, **asdict(self)}).encode("utf-8"))
+
+
+@functools.cache
+def _first_release() -> dict[str, dict[str, str]]:
+    return dict(json.loads(Path(__file__).with_name("first_release.json").read_bytes()))
 
 
 def course_files(material: Path | None = None) -> dict[str, Path]:
@@ -66,7 +77,8 @@ def lay_out(
     """Add what the folder lacks. Returns the files that were added, and those that are from another release."""
     if folder.exists() and not folder.is_dir():
         raise CourseError(f"{folder} is a file. Name a folder for the course.")
-    originals, given = course_files(material), Given.load(folder)
+    given = Given.load(folder)
+    remembered, originals = given.material, course_files(given.use_material(material))
     if lang and lang != language.of(folder) and folders.is_a_course(folder):
         cure = f'To change it and keep your work, run: agentlab update "{folder}" --lang {lang}'
         cure = "Name a new folder." if folders.is_original(folder) else cure
@@ -78,7 +90,7 @@ def lay_out(
     lang = set_language(folder, lang)
     today = {name: content(file, cleared, lang) for name, file in originals.items()}
     missing = {name: data for name, data in today.items() if not os.path.lexists(folder / name)}
-    if missing:  # the list goes first, so that no file is ever there without its entry
+    if missing or given.material != remembered:  # the list goes first, so that no file is ever there without its entry
         given.files |= {name: digests(name, data) for name, data in missing.items()}
         given.save(folder)
     for name, data in missing.items():

@@ -1,13 +1,16 @@
 """What a notebook says about itself: its title, what it gives, and its exercises. Nothing here runs any of it."""
 
+import contextlib
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentlab import language
 from agentlab.course import folders
 from agentlab.course.classroom.translation import translated
+from agentlab.course.errors import CourseError
 from agentlab.language import N_, tr
 from agentlab.text import Json
 
@@ -15,6 +18,7 @@ MAX_BYTES = 50_000_000
 CORE = ("00", "01", "02", "03", "04", "07", "09")
 # By the number of each part's last lesson.
 PARTS = {"14": N_("Part 1: build an agent"), "19": N_("Part 2: make it good, and put it to work")}
+SKIP = "skip-grading"  # the tag of a cell that no exercise needs
 CHECK = re.compile(r"""\bcheck\(\s*["']([\w-]+)["']\s*,\s*([\w.]+)""")
 
 
@@ -25,15 +29,17 @@ class Lesson:
     gives: str
     minutes: str
     exercises: dict[str, str]  # each one's name, and the variable that holds its answer
-    shown: list[str]  # cells that only show what `check` does with a wrong answer
+    cells: dict[str, list[str]]  # the source of each code cell, and its tags
+    is_built_in: bool
 
     @property
     def is_core(self) -> bool:
-        return self.file.startswith(CORE)
+        return self.is_built_in and self.file.startswith(CORE)
 
     @property
     def part(self) -> str:
-        return next((tr(name) for last, name in PARTS.items() if self.file[:2] <= last), tr("More lessons"))
+        parts = (tr(name) for last, name in PARTS.items() if self.is_built_in and self.file[:2] <= last)
+        return next(parts, tr("More lessons"))
 
 
 def read(file: Path) -> Json:
@@ -52,16 +58,23 @@ def read(file: Path) -> Json:
 
 
 def lessons_in(*places: Path) -> list[Lesson]:
-    """The package's lessons, and any others in these folders."""
-    found: dict[str, Lesson] = {}
-    for file in (file for place in (folders.originals(), *places) for file in sorted(place.glob(folders.LESSONS))):
-        # A learner's copy of a lesson under another name has the same number, and is no new lesson.
-        if file.name[:2] not in found:
-            try:
-                found[file.name[:2]] = _lesson(file)
-            except (ValueError, TypeError, AttributeError):
-                continue
-    return sorted(found.values(), key=lambda lesson: lesson.file)
+    """The package's lessons, and then any others in these folders. A lesson is known by its file name."""
+    found = {file.name: _lesson(file) for file in sorted(folders.originals().glob(folders.LESSONS))}
+    for file in (file for place in places for file in sorted(place.glob("*.ipynb")) if file.name not in found):
+        with contextlib.suppress(ValueError, TypeError, AttributeError):
+            lesson = _lesson(file)
+            is_a_copy = any(lesson.exercises.keys() & known.exercises.keys() for known in found.values())
+            if not is_a_copy and (lesson.exercises or file.match(folders.LESSONS)):
+                found[file.name] = lesson
+    return list(found.values())
+
+
+def lessons_handed_out(files: Iterable[Path]) -> list[Lesson]:
+    """As `lessons_in`, for an instructor's own files: none is passed over in silence."""
+    try:
+        return [_lesson(file) for file in files if file.suffix == ".ipynb"]
+    except ValueError as error:
+        raise CourseError(str(error)) from None
 
 
 def _lesson(file: Path) -> Lesson:
@@ -71,5 +84,6 @@ def _lesson(file: Path) -> Lesson:
     title = next((heading[1] for heading in headings if heading), file.stem)
     tagged = "\n".join(cell["source"] for cell in cells if "exercise" in cell["metadata"].get("tags", ()))
     exercises = dict(CHECK.findall(tagged))
-    shown = [cell["source"] for cell in cells if set(CHECK.findall(cell["source"])) - exercises.items()]
-    return Lesson(file.name, title, str(about.get("gives", "")), str(about.get("minutes", "")), exercises, shown)
+    code = {cell["source"]: cell["metadata"].get("tags", []) for cell in cells if cell["cell_type"] == "code"}
+    gives, minutes = str(about.get("gives", "")), str(about.get("minutes", ""))
+    return Lesson(file.name, title, gives, minutes, exercises, code, (folders.originals() / file.name).is_file())

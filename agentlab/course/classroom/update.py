@@ -3,18 +3,21 @@
 A file is replaced whole or not at all, and only once a copy of it is safe. So this can be killed, and run again.
 """
 
+import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agentlab import language
 from agentlab.course.classroom import copies, lessons, progress
 from agentlab.course.classroom.copies import WHOLE, Given, as_bytes, content, course_files, digest, digests, of_cell
 from agentlab.files import replace_file
 from agentlab.text import Json, count
 
 BACKUPS = "before-update"
+REPLACED = "REPLACED, though you had changed it."
 NOTE = "# Your version of the cell above, which the course has changed too. This copy does not run.\n"
 
 
@@ -27,16 +30,25 @@ class Merged:
 
 def update(folder: Path, material: Path | None = None, lang: str | None = None) -> Iterator[str]:
     """Do it, and say what was done to each file."""
-    given, originals = Given.load(folder), course_files(material)
+    given, old_lang = Given.load(folder), language.of(folder)
+    originals = course_files(material := given.use_material(material))
+    if given.material and not material:
+        yield f"Your instructor's files were not updated, because {given.material} is not there. Use --material."
     lang = copies.set_language(folder, lang)
     for name, original in originals.items():
-        file, new = folder / name, content(original, given.cleared, lang)
-        base, today = given.of(name), digests(name, new)
+        file = (folder / name).resolve()  # so that a link stays a link
+        new, base = content(original, given.cleared, lang), given.of(name)
+        today = digests(name, new)
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
             replace_file(file, new)
             yield f"{name}: added."
-        elif digest(old := file.read_bytes()) == today[WHOLE] or copies.same(base, today):
+        elif digest(old := file.read_bytes()) == today[WHOLE]:
+            pass
+        elif name.endswith(".ipynb") and len(old) > lessons.MAX_BYTES:
+            yield f"{name}: NOT updated, since it is larger than {lessons.MAX_BYTES:,} bytes. Clear its outputs first."
+            continue
+        elif copies.same(base, today) and not (name.endswith(".ipynb") and _notebook(file) is None):
             pass
         elif digest(old) == base.get(WHOLE):
             replace_file(file, new)
@@ -45,24 +57,48 @@ def update(folder: Path, material: Path | None = None, lang: str | None = None) 
             backup = Path(BACKUPS, f"{name}.{digest(old)}.bak")  # under that ending, nothing takes it for a lesson
             (folder / backup).parent.mkdir(parents=True, exist_ok=True)
             replace_file(folder / backup, old)
-            data, what = _carried_over(file, new, base)
+            data, what = _carried_over(file, new, base) if name.endswith(".ipynb") else (new, REPLACED)
             replace_file(file, data)
             yield f"{name}: {what} The old file is {backup.as_posix()}"
-        if given.files.get(name) != today:
-            given.files[name] = today
-            given.save(folder)
+            if lang == old_lang and name.endswith(".ipynb") and (changed := _changed_exercises(new, base)):
+                yield f"{name}: these exercises have changed, so check your answers again: {', '.join(changed)}"
+        given.files[name] = today
+    given.save(folder)
     progress.write_page(folder)
 
 
-def _carried_over(file: Path, new: bytes, base: dict[str, str]) -> tuple[bytes, str]:
-    if file.suffix != ".ipynb":
-        return new, "REPLACED, though you had changed it."
+def _notebook(file: Path) -> Json | None:
     try:
-        theirs = lessons.read(file)
+        return lessons.read(file)
     except ValueError:
+        return None
+
+
+def _cells(data: bytes) -> list[Json]:
+    return [cell | {"source": "".join(cell["source"])} for cell in json.loads(data)["cells"]]
+
+
+def _changed_exercises(new: bytes, base: dict[str, str]) -> list[str]:
+    """Those whose cell has changed, or the cell above it, which sets the task."""
+    changed = []
+    for above, cell in itertools.pairwise(_cells(new)):
+        if _is_exercise(cell) and any(of_cell(each) != base.get(each.get("id", "")) for each in (above, cell)):
+            changed += _checked(cell)
+    return changed
+
+
+def _is_exercise(cell: Json) -> bool:
+    return "exercise" in cell["metadata"].get("tags", ())
+
+
+def _checked(cell: Json) -> list[str]:
+    return [name for name, _ in lessons.CHECK.findall(cell["source"])]
+
+
+def _carried_over(file: Path, new: bytes, base: dict[str, str]) -> tuple[bytes, str]:
+    if (theirs := _notebook(file)) is None:
         return new, "REPLACED, since it could not be read as a notebook."
-    today = json.loads(new)
-    merged = merge(theirs["cells"], [cell | {"source": "".join(cell["source"])} for cell in today["cells"]], base)
+    today, merged = json.loads(new), merge(theirs["cells"], _cells(new), base)
     what = f"updated, with {count(merged.kept, 'cell')} of yours carried over."
     if merged.clashes:
         what += f" The course has changed {merged.clashes} of those too: yours is under the new one, as plain text."
@@ -83,6 +119,11 @@ def merge(theirs: list[Json], today: list[Json], base: dict[str, str]) -> Merged
         same_text = by_text.get(of_cell(cell))
         if same_text and same_text not in known and cell_id not in base:  # some editors lose the ids
             cell_id = same_text
+        elif cell_id not in base and _is_exercise(
+            cell
+        ):  # an answer's text is new, so go by the exercise that it checks
+            alike = (key for key, new in wanted.items() if _is_exercise(new) and _checked(new) == _checked(cell))
+            cell_id = next((key for key in alike if key not in known and key not in found), cell_id)
         if cell_id in wanted and cell_id not in found:
             found[last := cell_id] = cell
         elif of_cell(cell) != base.get(cell_id):
@@ -101,8 +142,8 @@ def _one_cell(theirs: Json | None, new: Json, base: str | None, merged: Merged) 
     if theirs is None or of_cell(theirs) == base:
         return [new]
     merged.kept += 1
-    if of_cell(new) == base or "exercise" in new["metadata"].get("tags", ()):
-        return [theirs]
+    if of_cell(new) == base or _is_exercise(new):
+        return [theirs | {"id": new.get("id")}]
     merged.clashes += 1
     return [new, {"cell_type": "raw", "metadata": {}, "source": NOTE + theirs["source"]}]
 

@@ -1,45 +1,57 @@
-"""The process in which one notebook's code runs. It reports each step before it begins, since it may never end it."""
+"""The process in which one notebook's cells run. It reports each step before it begins, since it may never end it."""
 
 import os
 import sys
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from agentlab.course import exercises, fallthrough
-from agentlab.course.classroom.plan import Step
+import agentlab.course
+from agentlab.course import exercises
+
+
+@dataclass(frozen=True)
+class Step:
+    place: int
+    source: str
+    exercises: tuple[str, ...] = ()  # those that it names, which fail if it does
+    counts: bool = True  # False for the course's own cells, some of which call `check` to show a wrong answer
 
 
 def work(steps: list[Step], folder: Path, material: Path | None, parent: Connection) -> None:
     _set_up(folder)
     if material:
         exercises.load_from(material)  # the instructor's own checkers, and never the learner's copy of them
-    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+    real_check, checkers, passed = exercises.check, dict(exercises.EXERCISES), set[str]()
+
+    def check(name: str, answer: Any) -> exercises.Note:
+        exercises.EXERCISES.update(checkers)
+        note = real_check(name, answer)
+        if step.counts:
+            passed.update([name] if note.passed else [])
+            parent.send((name, note.row.label, note.row.text if note.row.label == "not yet" else ""))
+        return note
+
+    agentlab.course.check = check
+    shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}), user_ns={"check": check})
     shell.showtraceback = lambda *args, **options: None  # type: ignore[method-assign]
-    faults: dict[int, str] = {}
-    for place, step in enumerate(steps):
-        parent.send(place)
-        outcome = shell.run_cell(f"_answer = ({step.code})" if step.exercise else step.code, silent=True)
-        error = outcome.error_before_exec or outcome.error_in_exec
-        if error:
-            faults.setdefault(step.cell, f"{type(error).__name__}: {error}")  # the first is the cause of the rest
-        if step.exercise and error:
-            parent.send(
-                (step.exercise, "error", faults[step.cell] if step.cell >= 0 else f"{type(error).__name__}: {error}")
-            )
-        elif step.exercise:
-            row = exercises.check(step.exercise, shell.user_ns["_answer"]).row
-            parent.send((step.exercise, row.label, row.text if row.label == "not yet" else ""))
+    for number, step in enumerate(steps):
+        parent.send(number)
+        shell.user_ns["_grade"] = lambda name, answer: name in passed or check(name, answer)
+        outcome = shell.run_cell(step.source, silent=True)
+        if error := outcome.error_before_exec or outcome.error_in_exec:
+            for name in step.exercises:
+                parent.send((name, "error", f"{type(error).__name__}: {error}"))
     parent.send(None)
     parent.poll(60)  # until it is killed, with whatever the learner's code has started
 
 
 def _set_up(folder: Path) -> None:
-    for name in [name for name in os.environ if name.startswith(("OPENAI_", "AGENTLAB_"))]:
-        del os.environ[name]  # the instructor's key is not for learners' code to spend
-    os.environ |= {fallthrough.RECORDED_ONLY: "1", "MPLBACKEND": "agg", "IPYTHONDIR": str(folder / ".ipython")}
+    os.environ["IPYTHONDIR"] = str(folder / ".ipython")
     os.chdir(folder)
     sys.path.insert(0, str(folder))
     nowhere = os.open(os.devnull, os.O_RDWR)

@@ -110,8 +110,14 @@ def add_exercise(name: str, judge: Callable[[Any], object], hints: list[str], so
 
 
 def load_from(folder: Path) -> None:
-    if (folder / OWN_FILE).is_file():
-        runpy.run_path(str(folder / OWN_FILE))
+    if not (file := folder / OWN_FILE).is_file():
+        return
+    try:
+        runpy.run_path(str(file))
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
+        line = lines[-1] if lines else getattr(error, "lineno", 1)
+        raise CourseError(f"{file}, line {line}: {type(error).__name__}: {getattr(error, 'msg', error)}") from None
 
 
 def _find(name: str) -> Exercise:

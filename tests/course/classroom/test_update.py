@@ -97,7 +97,13 @@ def test_killed_before_any_one_write_and_run_again(old, tmp_path, monkeypatch):
     replace, files = update.replace_file, copies.course_files()
     wanted = ("01_", "04_", "05_", "loop_02", "library")
     monkeypatch.setattr(update, "course_files", lambda _: {n: f for n, f in files.items() if n.startswith(wanted)})
-    for allowed in range(12):
+    writes = []
+    with monkeypatch.context() as patch:
+        for module in (update, copies):
+            patch.setattr(module, "replace_file", lambda file, data: writes.append(replace(file, data)))
+        list(update.update(shutil.copytree(old, tmp_path / "whole")))
+    assert len(writes) >= 8
+    for allowed in range(len(writes)):
         folder, left = shutil.copytree(old, tmp_path / str(allowed)), iter(range(allowed))
 
         def dying(file, data, left=left):
@@ -129,3 +135,38 @@ def test_an_instructors_fix_reaches_a_folder_with_no_spoilers(tmp_path):
     assert not any(
         each.get("outputs") for file in folder.glob("*.ipynb") for each in json.loads(file.read_bytes())["cells"]
     )
+
+
+def hand_out(material, task):
+    stub = nbformat.v4.new_code_cell('n = ...\ncheck("own", n)', id="e", metadata={"tags": ["exercise"]})
+    material.mkdir(exist_ok=True)
+    cells = [nbformat.v4.new_markdown_cell(task, id="t"), stub]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), material / "homework.ipynb")
+
+
+def test_a_correction_reaches_a_linked_answer_without_ids_and_the_exercise_is_named(tmp_path):
+    material, folder, synced = tmp_path / "material", tmp_path / "course", tmp_path / "synced.ipynb"
+    hand_out(material, "Count to two.")
+    copies.lay_out(folder, material=material)
+    notebook = json.loads((folder / "homework.ipynb").read_bytes().replace(b"...", b"2"))
+    notebook["cells"] = [{key: value for key, value in each.items() if key != "id"} for each in notebook["cells"]]
+    synced.write_text(json.dumps(notebook), encoding="utf-8")
+    (folder / "homework.ipynb").unlink()
+    (folder / "homework.ipynb").symlink_to(synced)
+
+    hand_out(material, "Count to three.")
+    assert list(update.update(folder))[-1].endswith("check your answers again: own")
+    assert [each.source for each in read(synced).cells] == ["Count to three.", 'n = 2\ncheck("own", n)']
+    assert (folder / "homework.ipynb").is_symlink() and list(update.update(folder)) == []
+    shutil.rmtree(material)
+    assert "is not there" in next(update.update(folder))
+
+
+def test_a_damaged_notebook_is_mended_and_one_that_is_too_large_is_kept(tmp_path):
+    copies.lay_out(tmp_path)
+    (tmp_path / "01_one_tool_call.ipynb").write_bytes(b'{"cells": [')
+    large = (tmp_path / "00_setup.ipynb").read_bytes() + b" " * 50_000_000
+    (tmp_path / "00_setup.ipynb").write_bytes(large)
+    too_large, damaged = update.update(tmp_path, lang="en")
+    assert "NOT updated" in too_large and (tmp_path / "00_setup.ipynb").read_bytes() == large
+    assert "REPLACED" in damaged and read(tmp_path / "01_one_tool_call.ipynb").cells
