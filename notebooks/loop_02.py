@@ -13,8 +13,6 @@ MODEL = os.environ.get("AGENTLAB_MODEL", "recorded")
 
 workspace = scratch_folder("workspace")
 get_weather, query_database, calculate, read_file, write_file = (each.function for each in standard_tools(workspace))
-TOOL_FUNCTIONS: dict[str, Callable] = {}
-TOOL_SCHEMAS: list[dict] = []
 
 
 def register(function: Callable, description: str, **parameters: str) -> None:
@@ -28,11 +26,23 @@ def register(function: Callable, description: str, **parameters: str) -> None:
 
 
 TABLES = "products(id, name, category, price, stock), orders(id, product_id, quantity, city, ordered_on)"
+TOOL_FUNCTIONS: dict[str, Callable] = {}
+TOOL_SCHEMAS: list[dict] = []
 register(get_weather, "Get the current weather in a city.", city="The name of the city.")
 register(query_database, f"Run a SQL query on the shop's database. Tables: {TABLES}.", sql="One SELECT statement.")
 register(calculate, "Work out an arithmetic expression.", expression="For example (2 + 3) * 4.")
 register(read_file, "Read a text file.", path="The file's path.")
 register(write_file, "Write a text file.", path="The file's path.", content="The text to write.")
+
+
+def run_call(call: dict) -> str:
+    name = call["function"]["name"]
+    if name not in TOOL_FUNCTIONS:
+        return f"Error: there is no tool named {name}. The tools are: {', '.join(TOOL_FUNCTIONS)}."
+    try:
+        return str(TOOL_FUNCTIONS[name](**json.loads(call["function"]["arguments"])))
+    except Exception as error:
+        return f"Error: {type(error).__name__}: {error}"
 
 
 def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_steps: int = 8) -> list[dict]:
@@ -47,13 +57,3 @@ def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_s
             messages.append({"role": "tool", "tool_call_id": call["id"], "content": run_call(call)})
     print(f"Stopped after {max_steps} steps without an answer.")
     return messages
-
-
-def run_call(call: dict) -> str:
-    name = call["function"]["name"]
-    if name not in TOOL_FUNCTIONS:
-        return f"Error: there is no tool named {name}. The tools are: {', '.join(TOOL_FUNCTIONS)}."
-    try:
-        return str(TOOL_FUNCTIONS[name](**json.loads(call["function"]["arguments"])))
-    except Exception as error:
-        return f"Error: {type(error).__name__}: {error}"

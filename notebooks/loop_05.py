@@ -14,8 +14,6 @@ MODEL = os.environ.get("AGENTLAB_MODEL", "recorded")
 
 workspace = scratch_folder("workspace")
 get_weather, query_database, calculate, read_file, write_file = (each.function for each in standard_tools(workspace))
-TOOL_FUNCTIONS: dict[str, Callable] = {}
-TOOL_SCHEMAS: list[dict] = []
 
 
 def register(function: Callable, description: str, **parameters: str) -> None:
@@ -29,6 +27,8 @@ def register(function: Callable, description: str, **parameters: str) -> None:
 
 
 TABLES = "products(id, name, category, price, stock), orders(id, product_id, quantity, city, ordered_on)"
+TOOL_FUNCTIONS: dict[str, Callable] = {}
+TOOL_SCHEMAS: list[dict] = []
 register(get_weather, "Get the current weather in a city.", city="The name of the city.")
 register(query_database, f"Run a SQL query on the shop's database. Tables: {TABLES}.", sql="One SELECT statement.")
 register(calculate, "Work out an arithmetic expression.", expression="For example (2 + 3) * 4.")
@@ -113,19 +113,6 @@ def next_message(client: OpenAI, messages: list[dict]) -> dict:
     return second if second.get("tool_calls") else first
 
 
-def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_steps: int = 8) -> list[dict]:
-    messages = [*history, {"role": "user", "content": question}]
-    for _ in range(max_steps):
-        message = next_message(client, messages)  # changed
-        messages.append(message)
-        if not message.get("tool_calls"):
-            return messages
-        for call in message["tool_calls"]:
-            messages.append({"role": "tool", "tool_call_id": call["id"], "content": run_call(call)})
-    print(f"Stopped after {max_steps} steps without an answer.")
-    return messages
-
-
 ALIASES = {"location": "city", "query": "sql", "file": "path", "text": "content", "formula": "expression"}
 
 
@@ -173,3 +160,16 @@ def run_call(call: dict) -> str:
         return str(TOOL_FUNCTIONS[name](**repair(call)))  # changed
     except Exception as error:
         return f"Error: {type(error).__name__}: {error}"
+
+
+def run_agent(client: OpenAI, question: str, history: Iterable[dict] = (), max_steps: int = 8) -> list[dict]:
+    messages = [*history, {"role": "user", "content": question}]
+    for _ in range(max_steps):
+        message = next_message(client, messages)
+        messages.append(message)
+        if not message.get("tool_calls"):
+            return messages
+        for call in message["tool_calls"]:
+            messages.append({"role": "tool", "tool_call_id": call["id"], "content": run_call(call)})  # changed
+    print(f"Stopped after {max_steps} steps without an answer.")
+    return messages

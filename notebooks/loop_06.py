@@ -18,8 +18,6 @@ MODEL = os.environ.get("AGENTLAB_MODEL", "recorded")
 
 workspace = scratch_folder("workspace")
 get_weather, query_database, calculate, read_file, write_file = (each.function for each in standard_tools(workspace))
-TOOL_FUNCTIONS: dict[str, Callable] = {}
-TOOL_SCHEMAS: list[dict] = []
 
 
 def register(function: Callable, description: str, **parameters: str) -> None:
@@ -33,6 +31,8 @@ def register(function: Callable, description: str, **parameters: str) -> None:
 
 
 TABLES = "products(id, name, category, price, stock), orders(id, product_id, quantity, city, ordered_on)"
+TOOL_FUNCTIONS: dict[str, Callable] = {}
+TOOL_SCHEMAS: list[dict] = []
 register(get_weather, "Get the current weather in a city.", city="The name of the city.")
 register(query_database, f"Run a SQL query on the shop's database. Tables: {TABLES}.", sql="One SELECT statement.")
 register(calculate, "Work out an arithmetic expression.", expression="For example (2 + 3) * 4.")

@@ -2,10 +2,12 @@
 
 import functools
 import os
+import re
 import shutil
 import subprocess
 import sys
 import threading
+import zipfile
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -18,8 +20,10 @@ from playwright.sync_api import expect
 from agentlab.course.exercises import EXERCISES
 
 
-def build(folder):
-    return subprocess.run([sys.executable, ROOT / "website/build.py", folder], capture_output=True, encoding="utf-8")
+def build(*arguments):
+    return subprocess.run(
+        [sys.executable, ROOT / "website/build.py", *arguments], capture_output=True, encoding="utf-8"
+    )
 
 
 @pytest.fixture(scope="module")
@@ -87,24 +91,44 @@ def test_search_the_switch_and_the_theme(url):
         page.locator(".md-search__input").click()
         page.keyboard.type(words)
         page.keyboard.press("End")  # it searches when a key comes up, and Chinese is put in without one
-        expect(page.locator(f".md-search-result__link[href*={lesson!r}]").first).to_be_attached(timeout=30_000)
+        expect(page.locator(".md-search-result__link").first).to_have_attribute(
+            "href", re.compile(lesson), timeout=30_000
+        )
+        page.keyboard.press("Escape")
 
     def look(page):
+        page.on("response", lambda response: response.ok or missing.append(response.url))
         page.goto(f"{url}/notebooks/02_the_loop.html")
         find(page, "deadlock", "07_permissions")
-        page.keyboard.press("Escape")
         page.locator(".md-select").hover()
         page.get_by_role("link", name="简体中文").click()
         expect(page).to_have_url(f"{url}/zh/notebooks/02_the_loop.html")
         page.locator("label[title^=Dark]").click()
         expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
-        find(page, "死锁", "07_permissions")
-        page.keyboard.press("Escape")
+        for words, lesson in [("死锁", "07_permissions"), ("提示词注入", "11_injection"), ("安装", "index")]:
+            find(page, words, lesson)
         page.locator(".md-select").hover()
         page.get_by_role("link", name="English").click()
         expect(page).to_have_url(f"{url}/notebooks/02_the_loop.html")
 
+    missing = []
     in_chromium(look)
+    assert missing == []
+
+
+def test_with_no_address_it_offers_a_download_that_builds(site, pages, tmp_path):
+    assert pages[site / "index.html"].select("a[href='agentlab.zip']")
+    shutil.unpack_archive(site / "agentlab.zip", tmp_path)
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd=tmp_path / "agentlab", check=True)
+    names = zipfile.ZipFile(next(tmp_path.glob("agentlab/dist/*.whl"))).namelist()
+    assert {"agentlab/__init__.py", "agentlab/course/notebooks/00_setup.ipynb"} <= set(names)
+
+
+def test_with_an_address_it_links_to_the_repository(site, tmp_path):
+    assert build(tmp_path, "--repo-url", "https://example.org/a/course").returncode == 0
+    page = BeautifulSoup((tmp_path / "zh/index.html").read_text(encoding="utf-8"), "html.parser")
+    assert "git clone https://example.org/a/course agentlab" in page.text
+    assert page.select("header a[href='https://example.org/a/course']") and not list(tmp_path.rglob("*.zip"))
 
 
 def test_on_a_phone_every_page_fits_and_every_diagram_is_drawn(site, pages, url):

@@ -2,10 +2,12 @@
 
 import argparse
 import re
+import shlex
 import shutil
 import subprocess
 import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 
 import lessons
@@ -23,25 +25,40 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
 MERMAID = "11.12.0"
 MANUAL = {"en": "Manual", "zh": "手册（英文）"}
+HOME = {"en": "Start", "zh": "首页"}
+CLONE = {"en": "Clone [the repository]({url}):", "zh": "克隆[仓库]({url})："}
+DOWNLOAD = {"en": "[Download the course]({file}), and unpack it.", "zh": "[下载课程]({file})并解压。"}
+SOURCES = [
+    "agentlab",
+    "notebooks",
+    "docs",
+    "hub",
+    "LICENSE",
+    "README*.md",
+    "CHANGELOG.md",
+    "pyproject.toml",
+    "environment.yml",
+]
 FIRST_DOCS = ["install", "models", "troubleshooting", "teaching", "reference"]  # the rest follow by name
 
 
-def build(site: Path) -> None:
+def build(site: Path, repo_url: str | None) -> None:
     if site.exists() and any(site.iterdir()) and not (site / "zh/sitemap.xml").exists():
         raise SystemExit(f"{site} holds other files, and building would delete them. Name a new folder.")
     for lang, target in [("en", site), ("zh", site / "zh")]:
         with tempfile.TemporaryDirectory() as scratch, setting(language.chosen, lang):
-            build_edition(lang, Path(scratch), target)
+            build_edition(lang, Path(scratch), target, repo_url)
     print(f'To look at it: python -m http.server --bind 127.0.0.1 --directory "{site}"')
 
 
-def build_edition(lang: str, pages: Path, target: Path) -> None:
+def build_edition(lang: str, pages: Path, target: Path, repo_url: str | None) -> None:
     shutil.copytree(HERE / "assets", pages / "assets")
     shutil.copy(mermaid(), pages / "assets/mermaid.min.js")
     shutil.copytree(ROOT / "docs", pages / "docs")
     shutil.copytree(ROOT / "notebooks", pages / "notebooks", ignore=shutil.ignore_patterns("recordings", "[._]*"))
     shutil.copy(ROOT / "LICENSE", pages)
-    shutil.copy(HERE / f"pages/{lang}.md", pages / "index.md")
+    front = (HERE / f"pages/{lang}.md").read_text(encoding="utf-8")
+    (pages / "index.md").write_text(front.replace("<!--get-->", how_to_get(lang, pages, repo_url)), encoding="utf-8")
     parts: dict[str, list[str]] = {}
     outputs = {}
     for lesson in lessons_in():
@@ -55,15 +72,27 @@ def build_edition(lang: str, pages: Path, target: Path) -> None:
         file.write_text(re.sub(r"(\]\([^)]+)\.ipynb", r"\1.md", file.read_text(encoding="utf-8")), encoding="utf-8")
     manual = [f"docs/{name}.md" for name in FIRST_DOCS]
     manual += [name for file in sorted(ROOT.glob("docs/*.md")) if (name := f"docs/{file.name}") not in manual]
-    nav = [{"agentlab": "index.md"}, *({part: files} for part, files in parts.items()), {MANUAL[lang]: manual}]
+    nav = [{HOME[lang]: "index.md"}, *({part: files} for part, files in parts.items()), {MANUAL[lang]: manual}]
     config = mkdocs.config.load_config(
-        str(HERE / "mkdocs.yml"), docs_dir=str(pages), site_dir=str(target), nav=nav, strict=True
+        str(HERE / "mkdocs.yml"), docs_dir=str(pages), site_dir=str(target), nav=nav, repo_url=repo_url, strict=True
     )
     config.theme["language"] = lang
     config.extra["outputs"] = outputs
     config.plugins.on_startup(command="build", dirty=False)
     mkdocs.commands.build.build(config)
     (target / "404.html").unlink()  # it would have to know the site's address
+
+
+def how_to_get(lang: str, pages: Path, repo_url: str | None) -> str:
+    """The front page's way to the course: the repository if it has an address, and otherwise a zip file."""
+    if repo_url:
+        return f"{CLONE[lang].format(url=repo_url)}\n\n```sh\ngit clone {shlex.quote(repo_url)} agentlab\n```"
+    with zipfile.ZipFile(pages / "agentlab.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for top in (found for pattern in SOURCES for found in ROOT.glob(pattern)):
+            for name in (file.relative_to(ROOT) for file in [top, *sorted(top.rglob("*"))] if file.is_file()):
+                if not any(part.startswith(".") or part == "__pycache__" for part in name.parts):
+                    archive.write(ROOT / name, "agentlab" / name)
+    return DOWNLOAD[lang].format(file="agentlab.zip")
 
 
 def mermaid() -> Path:
@@ -84,4 +113,8 @@ def mermaid() -> Path:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("site"), help="where it goes (default: site)")
-    build(parser.parse_args().folder.resolve())
+    parser.add_argument("--repo-url", help="the repository's address (default: offer the course as a download)")
+    args = parser.parse_args()
+    if args.repo_url and not re.fullmatch(r"https?://[^\s()<>]+", args.repo_url):
+        parser.error("--repo-url needs a web address, which begins with https://")
+    build(args.folder.resolve(), args.repo_url)

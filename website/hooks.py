@@ -24,4 +24,6 @@ def on_page_context(context: Any, page: Any, config: Any, nav: Any) -> None:
 
 
 def on_post_page(html: str, page: Any, config: Any) -> str:
+    # The theme would ask for a sitemap beside each alternate link, and for the repository's stars from its host.
+    html = re.sub(r'<link rel="alternate"[^>]*>| data-md-component="source"', "", html)
     return html.replace(TOP, "../" if config.theme["language"] == "zh" else "")

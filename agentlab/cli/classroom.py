@@ -67,10 +67,12 @@ def update(args: argparse.Namespace) -> int:
     if folders.is_original(folder):
         raise CourseError(f"{folder} holds the course's own files. Name a copy of them.")
     changes = 0
-    for line in update_folder(folder, args.material, args.lang):
-        print(visible(line))
-        changes += 1
-    print("If JupyterLab is open, reload its page before you go on." if changes else f"{folder} is up to date.")
+    with setting(language.chosen, args.lang or language.of(folder)):
+        for line in update_folder(folder, args.material, args.lang):
+            print(visible(line))
+            changes += 1
+        reload = tr("If JupyterLab is open, reload its page before you go on.")
+        print(reload if changes else tr("{folder} is up to date.", folder=folder))
     return 0
 
 

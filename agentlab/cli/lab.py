@@ -6,15 +6,23 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+from agentlab import language
+from agentlab.cancel import setting
 from agentlab.course import folders, sources
 from agentlab.course.classroom import copies, progress
 from agentlab.course.classroom.update import update
 from agentlab.course.errors import CourseError
+from agentlab.language import N_, tr
 from agentlab.local import model
-from agentlab.text import count, visible
+from agentlab.text import visible
 
 FOLDER = "agentlab-course"
 SETTINGS = Path(__file__).with_name("lab_settings")
+PLUGIN = Path(__file__).parents[1] / "notebook"  # which has it under labextensions/
+NEEDS_UPDATE = N_(
+    "This folder needs an update: {number} of its files came from another release, and may not run with this one.\n"
+    "To get the new versions and keep your work, run:"
+)
 
 
 def usual_folder() -> Path:
@@ -22,8 +30,9 @@ def usual_folder() -> Path:
 
 
 def init(args: argparse.Namespace) -> int:
-    _lay_out(args.folder, args.material, args.lang, cleared=False)
-    print(f'Open it with: agentlab lab "{args.folder}"')
+    folder = _lay_out(args.folder, args.material, args.lang, cleared=False)
+    with setting(language.chosen, language.of(folder)):
+        print(tr("Open it with:"), f'agentlab lab "{args.folder}"')
     return 0
 
 
@@ -37,7 +46,8 @@ def lab(args: argparse.Namespace) -> int:
         print(f"{notice}  agentlab download", flush=True)
     os.environ.setdefault("PYTHONSTARTUP", str(SETTINGS / "startup.py"))  # every kernel runs this first
     # The `python3` kernel there is this Python. It comes before one that another environment has registered.
-    os.environ["JUPYTER_PATH"] = os.pathsep.join(filter(None, [str(SETTINGS), os.environ.get("JUPYTER_PATH")]))
+    _search_first("JUPYTER_PATH", SETTINGS, PLUGIN)
+    _search_first("JUPYTER_CONFIG_PATH", SETTINGS / language.of(folder))  # the language of JupyterLab's menus
     where = f"/lab/tree/{quote(_first_page(folder))}"
     options = [
         f"--ServerApp.root_dir={folder}",
@@ -82,12 +92,19 @@ def _first_page(folder: Path) -> str:
     return next((name for name in (last, progress.PAGE) if (folder / name).is_file()), "00_setup.ipynb")
 
 
+def _search_first(variable: str, *places: Path) -> None:
+    os.environ[variable] = os.pathsep.join(filter(None, [*map(str, places), os.environ.get(variable)]))
+
+
 def _lay_out(folder: Path, material: Path | None, lang: str | None, cleared: bool) -> Path:
     folder = Path(os.path.expanduser(folder)).resolve()
     added, older = copies.lay_out(folder, cleared, material, lang)
-    print(f"The course is in {folder}" + (f" ({len(added)} added)." if added else "."))
-    if older and not folders.is_original(folder):
-        print(f"This folder needs an update: {count(len(older), 'file')} in it came from another release, and may")
-        print("not run with this one. To get the new versions and keep your work, run:")
-        print(f'  agentlab update "{folder}"')
+    with setting(language.chosen, language.of(folder)):
+        if added:
+            print(tr("The course is in {folder} ({number} added).", folder=folder, number=len(added)))
+        else:
+            print(tr("The course is in {folder}.", folder=folder))
+        if older and not folders.is_original(folder):
+            print(tr(NEEDS_UPDATE, number=len(older)))
+            print(f'  agentlab update "{folder}"')
     return folder

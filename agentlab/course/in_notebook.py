@@ -12,11 +12,15 @@ from typing import Any
 import httpx2
 import openai
 
-from agentlab.course import endpoint, folders, going_back
-from agentlab.language import tr
+from agentlab.course import endpoint, folders
+from agentlab.language import N_, tr
 from agentlab.local import relay
 from agentlab.text import visible
 from agentlab.wire import errors
+
+NOT_RUN = N_(
+    "If a cell above defines `{name}`, it has not run in this kernel. Choose Run > Run All Above Selected Cell."
+)
 
 
 @dataclass
@@ -54,9 +58,6 @@ def _shell() -> Any:
 
 @functools.cache
 def _watch(shell: Any) -> None:
-    watcher = going_back.Watcher(shell)
-    shell.events.register("pre_run_cell", watcher.before_cell)
-    shell.events.register("post_run_cell", watcher.after_cell)
     shell.events.register("post_run_cell", _after_cell)
     if not shell.custom_exceptions:  # IPython has room for one handler, and the learner's own comes first
         shell.set_custom_exc((openai.APIError,), _show_briefly)
@@ -67,6 +68,8 @@ def _after_cell(result: Any) -> None:
 
     if result and isinstance(result.error_in_exec, KeyboardInterrupt):
         relay.hang_up()
+    if result and isinstance(result.error_in_exec, NameError) and result.error_in_exec.name:
+        print(tr(NOT_RUN, name=result.error_in_exec.name), file=sys.stderr)
     if notebook := _session_file():
         from agentlab.course.classroom import progress
 

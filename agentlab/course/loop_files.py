@@ -40,6 +40,7 @@ from agentlab.toolbox import editing_tools, standard_tools
 MODULES = ("contextlib", "contextvars", "difflib", "functools", "json", "os", "re", "threading")
 # Functions, classes, constants and the five tools. The other statements in those cells only try them out.
 KEPT = re.compile(r"def \w+|(?:@\w+\n)?class \w+|[A-Z_]+(?=:| =)|workspace =|get_weather,|register\(\w+")
+VERSION = re.compile(r"\b(run_agent|run_call)_\d\d\b")  # the next lesson has these under their plain names
 
 
 def loop_files(folder: Path) -> dict[Path, str]:
@@ -63,6 +64,7 @@ def _tagged(lesson: Path, tag: str) -> dict[str, str]:
         for statement in ast.parse(source).body:
             first = min(each.lineno for each in [statement, *getattr(statement, "decorator_list", ())])
             code = "\n".join(source.split("\n")[first - 1 : statement.end_lineno])  # with its comments
+            code = VERSION.sub(r"\1", code)
             if name := KEPT.match(code):
                 kept.pop(name[0], None)
                 kept[name[0]] = code

@@ -1,19 +1,16 @@
 """Ask a person about a call, with buttons."""
 
 import itertools
-import threading
-from typing import Any
 
 from agentlab import trace
-from agentlab.cancel import cancelled
 from agentlab.guards.limits import require_positive
 from agentlab.language import N_, tr
 from agentlab.notebook import clicks
+from agentlab.notebook.prompts import Prompt
 from agentlab.permissions import (
     ALLOW,
     ALWAYS,
     DENY,
-    NOBODY_ANSWERED,
     ApprovalRequest,
     InputApprover,
     argument_lines,
@@ -23,9 +20,7 @@ from agentlab.permissions import (
 BUTTON_STYLES = {ALLOW: "success", ALWAYS: "", DENY: "danger"}
 OUTCOMES = {ALLOW: N_("Allowed."), ALWAYS: N_("Allowed, now and from now on."), DENY: N_("Denied.")}
 DIFF_TONES = {"+": "good", "-": "bad"}
-DRAWN = 0.5  # seconds after which the page has drawn a prompt
 SCROLLING = "max-height:18em;overflow-y:auto"
-_boxes: list[Any] = []  # the prompt that is on the page as a widget, if one is. After a reload, later ones go in it.
 
 
 class WidgetApprover(InputApprover):
@@ -35,6 +30,7 @@ class WidgetApprover(InputApprover):
         require_positive("timeout", timeout)
         super().__init__()
         self._timeout = timeout
+        clicks.can_hear_clicks()  # which starts listening, so that a reload before the first prompt is noticed
 
     def _choose(self, request: ApprovalRequest, choices: list[str]) -> str:
         if clicks.kernel() and not clicks.someone_is_there():
@@ -42,31 +38,22 @@ class WidgetApprover(InputApprover):
         if not clicks.can_hear_clicks():
             return super()._choose(request, choices)
         import ipywidgets
-        from IPython.display import display
 
         # New buttons for every question, so that a late click can never answer the next one.
         buttons = [ipywidgets.Button(description=tr(each), button_style=BUTTON_STYLES[each]) for each in choices]
-        row, shown = ipywidgets.HBox(buttons, tabbable=True), None
-        if _boxes and clicks.page_is_newer_than_cell():
-            _boxes[0].children += (ipywidgets.HTML(as_html(request)), row)
-        else:  # the question and the answer are plain HTML, which a saved notebook can show with no kernel
-            display({"text/html": as_html(request), "text/plain": _heading(request)}, raw=True)
-            _boxes[:] = [ipywidgets.VBox([row])]
-            shown = display(_boxes[0], display_id=True)
-        choice = "the run was interrupted"
+        prompt = Prompt(buttons, as_html(request), _heading(request))
         try:
-            threading.Timer(DRAWN, row.focus).start()  # which brings it into view
-            clicked = clicks.wait_for_click(buttons, self._timeout)
-            no_answer = "the run was stopped" if cancelled() else f"{NOBODY_ANSWERED} in {self._timeout:g} s"
-            choice = choices[buttons.index(clicked)] if clicked else no_answer
-            return choice
-        finally:
-            outcome = tr(OUTCOMES[choice]) if choice in OUTCOMES else tr("Denied: {reason}.", reason=choice)
-            html = trace.verbatim(outcome, "font-weight:600")
-            row.children = [ipywidgets.HTML(html)]
-            if shown and not clicks.page_is_newer_than_cell():
-                shown.update({"text/html": html, "text/plain": outcome}, raw=True)
-                _boxes.clear()
+            clicked = prompt.wait(self._timeout)
+        except BaseException:
+            prompt.finish(_outcome(prompt.why_unanswered))
+            raise
+        choice = choices[buttons.index(clicked)] if clicked else prompt.why_unanswered
+        prompt.finish(_outcome(choice))
+        return choice
+
+
+def _outcome(choice: str) -> str:
+    return tr(OUTCOMES[choice]) if choice in OUTCOMES else tr("Denied: {reason}.", reason=choice)
 
 
 def _heading(request: ApprovalRequest) -> str:

@@ -10,17 +10,14 @@ This is the only file that uses private names of ipykernel and pyzmq. The tests 
 import contextlib
 import functools
 import importlib.metadata
-import math
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from agentlab.cancel import TICK, CancelToken, cancelled, current_token
-from agentlab.language import tr
-from agentlab.text import Json, visible
+from agentlab.cancel import CancelToken, current_token
+from agentlab.text import Json
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,8 @@ class Listener:
 
 _listeners: dict[str, Listener] = {}  # by the id of a button's channel
 _abandoned: set[str] = set()  # requests whose cell has been run again, which has cleared their buttons away
-_pages_opened: list[datetime] = []  # while a cell was waiting, by the browser's clock
+_pages_opened: list[datetime] = []  # by the browser's clock
+_drawn: set[str] = set()  # the buttons that have been drawn since a page last opened
 
 
 def kernel() -> Any:
@@ -49,49 +47,32 @@ def someone_is_there() -> bool:
     return by_a_person and request.get("msg_id") not in _abandoned
 
 
-def page_is_newer_than_cell() -> bool:
-    """A page shows no new output of a cell that was started before it was opened. It does follow the cell's widgets."""
-    return bool(_pages_opened) and kernel().get_parent("shell")["header"]["date"] < _pages_opened[-1]
+def pages_opened() -> int:
+    """How often a page has connected to this kernel while we listened. A reload counts."""
+    return len(_pages_opened)
+
+
+def is_lost_in_a_reload(buttons: Iterable[Any]) -> bool:
+    """Whether a page has opened since the running cell was started, and no page has drawn these buttons since."""
+    is_newer = bool(_pages_opened) and kernel().get_parent("shell")["header"]["date"] < _pages_opened[-1]
+    return is_newer and not any(button.model_id in _drawn for button in buttons)
 
 
 def can_hear_clicks() -> bool:
     return someone_is_there() and _tap_the_socket()
 
 
-def wait_for_click(buttons: Iterable[Any], timeout: float | None = 300) -> Any:
-    """The first of these ipywidgets buttons to be clicked, or None if none is. Afterwards they are all disabled."""
-    if someone_is_there() and not can_hear_clicks():
-        return _typed(list(buttons))
-    clicked: list[Any] = []
-    end = time.monotonic() + (math.inf if timeout is None else timeout)
-    with contextlib.ExitStack() as stack:
-        for button in buttons:
-            stack.enter_context(listening(button, functools.partial(clicked.append, button)))
-        while can_hear_clicks() and not clicked and not cancelled() and time.monotonic() < end:
-            time.sleep(TICK)
-        return clicked[0] if clicked else None
-
-
-def _typed(buttons: list[Any]) -> Any:
-    """Where no click can be heard, the choice is typed. That has no time limit."""
-    by_answer: dict[str, Any] = {}
-    for number, button in enumerate(buttons, 1):
-        button.disabled = True
-        by_answer |= {str(number): button, button.description.lower(): button}
-    menu = ", ".join(f"{number} = {visible(button.description)}" for number, button in enumerate(buttons, 1))
-    answer = input(tr("Clicks cannot be heard here. Type a number ({menu}): ", menu=menu))
-    return by_answer.get(answer.strip().lower())
-
-
 @contextlib.contextmanager
 def listening(button: Any, on_click: Callable[[], object]) -> Iterator[None]:
     """`on_click` runs on the kernel's own thread, so it should only set a flag."""
     channel = button.model_id
+    button._view_count = 0  # from now on, a page reports each time that it draws this button
     _listeners[channel] = Listener(on_click, kernel().get_parent("shell") if kernel() else {}, current_token.get())
     try:
         yield
     finally:
         _listeners.pop(channel, None)
+        _drawn.discard(channel)
         button.disabled = True
 
 
@@ -107,7 +88,7 @@ def _tap_the_socket() -> bool:
 
     def sort(frames: list[Any]) -> Any:
         with contextlib.suppress(Exception):  # whatever we cannot read is the kernel's to deal with
-            if _listeners and _deal_with(frames, stream):
+            if _deal_with(frames, stream):
                 return None
         return deliver(frames)
 
@@ -122,14 +103,21 @@ def _deal_with(frames: list[Any], stream: Any) -> bool:
     # This checks the signature. Without the content, it does not yet count the message as having been received.
     message = session.deserialize(parts, content=False, copy=False)
     content, waiting = session.unpack(message["content"]), list(_listeners.values())
+    if message["msg_type"] == "comm_open" and _asks_for_widgets(content):
+        _drawn.clear()
+        _pages_opened.append(message["header"]["date"])
+    if not waiting:
+        return False
     match message["msg_type"]:
         case "comm_msg" if content["comm_id"] in _listeners and content["data"].get("content") == {"event": "click"}:
             _listeners[content["comm_id"]].on_click()
+        case "comm_msg" if content["comm_id"] in _listeners:  # the page reports that it has drawn the button
+            _drawn.add(content["comm_id"])
+            return False
         case "kernel_info_request":
             with _handling(message, waiting[0].request):
                 session.send(stream, "kernel_info_reply", {"status": "ok", **kernel().kernel_info}, message, sender)
         case "comm_open" | "comm_msg" | "comm_close" if _asks_for_widgets(content):
-            _pages_opened.append(message["header"]["date"])
             with _handling(message, waiting[0].request):
                 kernel().shell_handlers[message["msg_type"]](stream, sender, message | {"content": content})
         case "execute_request":

@@ -12,6 +12,7 @@ from agentlab.events import CallRecord, CallRecords, Event, follow_calls
 from agentlab.hooks import Hook
 from agentlab.language import tr
 from agentlab.notebook import clicks
+from agentlab.notebook.outputs import Output
 
 REDRAW_SECONDS = 0.1
 LAST_CALLS, LAST_CHARACTERS = 20, 4_000  # so that a redraw costs the same however long the run is
@@ -39,16 +40,14 @@ class Panel:
 
     def __init__(self, token: CancelToken, seconds: float) -> None:
         import ipywidgets
-        from IPython.display import display
 
         self.status, self.began = Status(), time.monotonic() - seconds
         self.lock, self.ended, self.until_the_end = threading.RLock(), threading.Event(), contextlib.ExitStack()
         self.body, stop = ipywidgets.HTML(), ipywidgets.Button(description=tr("Stop"), button_style="warning")
         self.until_the_end.enter_context(clicks.listening(stop, lambda: token.cancel()))
         self.token = token
-        self.shown = display(
-            ipywidgets.VBox([stop, self.body] if clicks.can_hear_clicks() else [self.body]), display_id=True
-        )
+        self.output = Output()
+        self.output.show(ipywidgets.VBox([stop, self.body] if clicks.can_hear_clicks() else [self.body]))
         in_thread(self.keep_drawing)
 
     def add(self, event: Event) -> None:
@@ -59,8 +58,7 @@ class Panel:
         if event.kind == "stop":
             self.ended.set()
             self.until_the_end.close()
-            # As plain HTML, which a saved notebook can show with no kernel.
-            self.shown.update({"text/html": self.body.value, "text/plain": self.status.heading}, raw=True)
+            self.output.finish(self.body.value, self.status.heading)
 
     def keep_drawing(self) -> None:
         while not self.ended.wait(REDRAW_SECONDS):

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agentlab.errors import ToolError
+from agentlab.language import N_, tr
 from agentlab.text import count, shorten
 from agentlab.toolbox.files import Workspace, encoded, naming
 
 MAX_LINES = 200  # of one listing or search
 MAX_FILES = 10_000  # that one listing or search looks at
 EXISTS = "{path!r} already exists, and was not changed. To add to it, use append_file. To change it, use edit_file."
-CHANGES = "This changes the file"
+CHANGES = N_("This changes the file")
 _one_change = threading.Lock()  # two runs may read and write one file
 
 
@@ -66,10 +67,10 @@ class Editor(Workspace):
         return f"Edited {path}."
 
     def preview_append(self, path: str, content: str) -> str:
-        return self.changes(path, self._appended(path, content), CHANGES)
+        return self.changes(path, self._appended(path, content), tr(CHANGES))
 
     def preview_edit(self, path: str, old: str, new: str) -> str:
-        return self.changes(path, self._edited(path, old, new), CHANGES)
+        return self.changes(path, self._edited(path, old, new), tr(CHANGES))
 
     def _appended(self, path: str, content: str) -> str:
         text = self._as_stored(path)

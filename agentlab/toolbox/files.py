@@ -14,6 +14,7 @@ from pathlib import Path
 
 from agentlab.errors import ToolError
 from agentlab.files import replace_file
+from agentlab.language import tr
 from agentlab.text import count, shorten
 
 MAX_BYTES = 256 * 1024
@@ -85,13 +86,13 @@ class Workspace:
         return f"Wrote {count(len(content), 'character')} to {path}."
 
     def preview_write(self, path: str, content: str) -> str:
-        return self.changes(path, content, "This replaces the file")
+        return self.changes(path, content, tr("This replaces the file"))
 
     def changes(self, path: str, content: str, heading: str) -> str:
         """What writing this content would do, for the person who is asked to allow it."""
         with naming(path):
             if not (file := self.inside(path)).exists():
-                return "This creates a new file."
+                return tr("This creates a new file.")
             try:
                 self.read_file(path)
             except ToolError as error:
@@ -100,7 +101,7 @@ class Workspace:
                 return f"This REPLACES a file whose contents cannot be shown: {error} It last changed at {changed}."
             old = file.read_bytes().decode("utf-8")  # as it is, with any BOM and CRs
         if old == content:
-            return "The file already holds this text."
+            return tr("The file already holds this text.")
         unseen = [
             f"It had {before}, and will have {after}."
             for before, after in zip(_layout(old), _layout(content), strict=True)
@@ -112,7 +113,7 @@ class Workspace:
         totals = totals if len(diff) > AT_A_GLANCE else f"{heading}:"
         if (self.root / path).is_symlink():
             totals += f" It is a link to {file.relative_to(self.root).as_posix()}, which is what changes."
-        return "\n".join([totals, *(unseen + diff or ["Only line breaks change."])])
+        return "\n".join([totals, *(unseen + diff or [tr("Only line breaks change.")])])
 
     def inside(self, path: str, may_be_folder: bool = False) -> Path:
         if len(path) > 1024 or "\0" in path:

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from cell_names import binds, inputs, statements
 from experiments import applied, invited
 from helpers import LESSONS, ROOT, completion, each_lesson_but, execute, read, run_cells, shown, wire_call
 
-from agentlab.course.cell_names import binds, inputs, statements
 from agentlab.course.exercises import EXERCISES
 from agentlab.course.loop_files import loop_files
 from agentlab.testing.offline import malformed
@@ -48,42 +48,32 @@ def solved(lesson):
     return notebook
 
 
-CHANGED_IN_PLACE = {"TOOL_FUNCTIONS", "TOOL_SCHEMAS", "evidence"}
-
-
 @each_lesson_but("10", "13", "16", "17", "19")
-def test_solutions_pass_in_place_then_each_cell_can_be_gone_back_to_and_nothing_goes_online(lesson, offline):
+def test_solutions_pass_in_place_then_each_cell_gives_the_same_again_and_nothing_goes_online(lesson, offline):
     sources = [cell.source for cell in code_cells(solved(lesson))]
     ran = run_cells(*sources, *reversed(sources))
     assert not [shown(cell) for cell in ran[: len(sources)] if "error" in [each.output_type for each in cell.outputs]]
     assert lesson.stem != "14_capstone" or shown(ran[len(sources) - 1]).count("PASSED") == 3
-    for place, (first, again) in enumerate(zip(ran[: len(sources)], reversed(ran), strict=False)):
-        rebound = {name for later in sources[place + 1 :] for each in statements(later) for name in binds(each)}
-        alarm = re.search(r"Another cell has since changed `(\w+)`", shown(again))
-        assert not alarm or alarm[1] in rebound | CHANGED_IN_PLACE, first.source
-        says_where_to_start = alarm or "The server is closed" in shown(again)
+    for first, again in zip(ran[: len(sources)], reversed(ran), strict=False):
         same = shown(again) in (shown(first), re.sub("^Source: .*\n", "", shown(first)))  # a module is imported once
-        assert same or says_where_to_start or "hint(" in first.source, first.source
+        assert same or "hint(" in first.source, first.source
 
 
 @each_lesson
-def test_a_later_cell_may_improve_a_function_but_reuses_no_other_name(lesson):
-    read_so_far = set()
+def test_no_cell_gives_a_new_meaning_to_a_name_that_an_earlier_cell_uses(lesson):
+    read_so_far, defined = set(), set()
     for cell in code_cells(read(lesson)):
-        plain = [
-            each
-            for each in statements(cell.source)
-            if not isinstance(each, ast.FunctionDef | ast.Import | ast.ImportFrom)
-        ]
-        assert not read_so_far & {name for each in plain for name in binds(each)}, cell.source
+        plain = [each for each in statements(cell.source) if not isinstance(each, ast.Import | ast.ImportFrom)]
+        bound = {name for each in plain for name in binds(each)}
+        assert not bound & read_so_far & defined, cell.source
+        defined |= bound | ({"run_agent", "run_call"} if "%run -i loop_" in cell.source else set())
         read_so_far |= inputs(cell.source)
 
 
-def test_going_back_says_where_to_start_and_that_is_enough():
-    first, empty, five, ask = sources("02_the_loop", "be285395", "c04dc153", "6f0f7e0c", "2f6dbfe1")
-    rest = sources("02_the_loop", "7c791ec9", "64f44bca", "a9535a6c", "60029661")
-    *_, good, _, stale, _, mended = run_cells(first, empty, *rest, five, ask, empty, ask, five, ask)
-    assert "changed `TOOL_" in shown(stale) and ".clear()" in shown(stale) and shown(mended) == shown(good)
+def test_lesson_18_searches_the_pages_as_they_are_now():
+    cells = sources("18_search", "18-01", "18-03", "18-09")
+    *_, found = run_cells(*cells, 'PAGES["zebra"] = "Zebras live upstairs."\nby_words("zebras")')
+    assert shown(found) == "['zebra']"
 
 
 @pytest.mark.thorough
@@ -201,7 +191,7 @@ def sources(lesson, *ids):
 
 
 def test_registering_again_replaces_a_tool_and_the_cell_of_five_removes_a_sixth():
-    *start, five = sources("02_the_loop", "be285395", "7c791ec9", "c04dc153", "64f44bca", "6f0f7e0c")
+    *start, five = sources("02_the_loop", "be285395", "7c791ec9", "64f44bca", "6f0f7e0c")
     sixth = "def sixth(): return {0}\nregister(sixth, 'Version {0}.')"
     look = "len(TOOL_SCHEMAS), TOOL_SCHEMAS[-1]['function']['description'], TOOL_FUNCTIONS.get('sixth', str)()"
     *_, replaced, _, removed = run_cells(*start, five, sixth.format(1), sixth.format(2), look, five, look)
@@ -219,14 +209,10 @@ def test_lesson_03_keeps_its_evidence_after_the_learner_mends_the_script(tmp_pat
     assert list(map(shown, cells)) == list(map(shown, saved)) and "Paris: 18" in shown(mended)
 
 
-def test_lesson_13_says_that_its_server_is_closed_and_leaves_no_process():
-    cells = sources("13_mcp", *(f"13-{number:02}" for number in (1, 3, 3, 5, 7, 9, 11, 16, 19, 21)))
-    back = sources("13_mcp", "13-05", "13-11", "13-12", "13-17")
-    children = "import psutil\nlen(psutil.Process().children())"
-    ran = run_cells(*cells[:3], children, *cells[3:-1], *back, cells[-1], "server.wait()", *back)
-    assert shown(ran[3]) == "1"
-    for cell in [*ran[-10:-6], *ran[-4:]]:
-        assert cell.outputs[-1].evalue.startswith("The server is closed") and len(shown(cell).splitlines()) < 50
+def test_lesson_13_keeps_one_server_however_often_its_cells_run():
+    cells = sources("13_mcp", *(f"13-{number:02}" for number in (1, 3, 5, 7, 9, 9, 21, 12)))
+    *_, found, children = run_cells(*cells, "import psutil\nlen(psutil.Process().children())")
+    assert "shelf" in shown(found) and shown(children) == "1"
 
 
 def test_the_capstones_script_runs_on_an_endpoint_with_no_key(http, monkeypatch):

@@ -40,3 +40,10 @@ def test_it_is_told_to_update_and_then_replays_with_its_answers_kept(released):
         [sys.executable, "-m", "pytest", "--nbval-lax", "-q", *lessons], cwd=released, capture_output=True
     )
     assert done.returncode == 0, done.stdout[-3000:]
+
+
+def test_a_folder_from_before_progress_files_gets_the_ticks_that_its_outputs_show(released):
+    lesson = released / "07_permissions.ipynb"
+    lesson.write_bytes(lesson.read_bytes().replace(b"07-drafts, to do", b"07-drafts, passed"))
+    assert command("update", released).returncode == 0
+    assert "✓ 07-drafts  ○ 07-narrow" in command("progress", released).stdout

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 
 import nbformat
 import pytest
@@ -193,11 +194,12 @@ def test_solve_an_exercise_stop_start_again_and_see_it_on_the_start_page(tmp_pat
         cell.locator(".cm-content").press("Control+Enter")
         expect(cell).to_contain_text("passed", timeout=60_000)
         wait_for(lambda: b"def text_of(reply): " in (tmp_path / "agentlab-course/00_setup.ipynb").read_bytes())
+        page.locator(".lm-TabBar-tab", has_text="START.md").click()  # it has been open all along
+        expect(page.locator(".jp-MarkdownViewer")).to_contain_text(re.compile("1 of .*✓ 00-text", re.S))
+        page.locator(".lm-TabBar-tab", has_text="00_setup").click()
 
     def next_day(page):
         page.wait_for_function(f"window.jupyterapp && {PANEL}?.context?.path == '00_setup.ipynb'")
-        page.locator(".jp-DirListing-item", has_text="START.md").dblclick()
-        expect(page.locator(".jp-MarkdownViewer")).to_contain_text(re.compile("1 of .*✓ 00-text", re.S), timeout=60_000)
 
     for day in (first_day, next_day):
         with contextlib.contextmanager(start_lab)(tmp_path) as visit:
@@ -211,7 +213,6 @@ def saved_outputs(lab, name):
 def test_prompts_survive_a_reload_and_a_second_tab(lab):
     def look(page):
         button(page, "Allow").wait_for()
-        wait_for(lambda: saved_outputs(lab, "reload").count("widget-view") == 2)  # it saves by itself
         page.reload()
         button(page, "Allow").click()
         sees(page, "n = 2")
@@ -237,6 +238,108 @@ def test_an_answered_prompt_and_the_live_view_stay_readable_with_no_kernel(lab):
     lab(written(lab, "saved", SET_UP, 'start(asks_for("erase", n=1))'), look)
 
 
+def test_a_slow_save_raises_no_conflict_and_a_passed_answer_reaches_the_disk(lab):
+    def look(page):
+        page.wait_for_function("window.ran")
+        page.evaluate(SLOW_SAVES)
+        cell = page.locator(".jp-CodeCell .cm-content").last
+        for number in range(6):  # typing goes on while the first save is under way
+            cell.fill(f"# attempt {number}")
+            page.wait_for_timeout(1000)
+        cell.fill('check("00-text", lambda reply: reply.choices[0].message.content)')
+        page.keyboard.press("Control+Enter")
+        sees(page, "passed")
+        wait_for(lambda: "lambda reply" in saved_outputs(lab, "slow"))
+        assert page.evaluate("[saves.begun > 1, saves.overlapped]") == [True, False]
+        assert not page.locator(".jp-Dialog").count()
+
+    lab(written(lab, "slow", "from agentlab.course import check", "pass"), look)
+
+
+SLOW_SAVES = """() => {
+    const fetchNow = jupyterapp.serviceManager.serverSettings.fetch;
+    window.saves = {begun: 0, open: 0, overlapped: false};
+    jupyterapp.serviceManager.serverSettings.fetch = async (request) => {
+        if (request.method != "PUT" || !request.url.includes("/api/contents/")) return fetchNow(request);
+        saves.begun++;
+        saves.overlapped ||= saves.open++ > 0;
+        const response = await fetchNow(request);
+        await new Promise((resolve) => setTimeout(resolve, 4000));
+        saves.open--;
+        return response;
+    };
+}"""
+
+
+def test_run_all_in_07_goes_on_after_a_reload_and_its_prompts_reopen_as_text(lab):
+    def look(page):
+        expect(button(page, "Deny")).to_be_in_viewport(timeout=60_000)
+        page.reload()
+        for asked, answer in [("Run write_file?", "Deny"), ("Run read_file?", "Always allow"), ("wants to", "Deny")]:
+            expect(page.locator(".widget-vbox", has_text=asked).locator("button:enabled").last).to_be_in_viewport(
+                timeout=60_000
+            )
+            button(page, answer).click()
+        wait_for(lambda: "Exercise 07-narrow" in saved_outputs(lab, "07_permissions"))
+        saved = saved_outputs(lab, "07_permissions")
+        assert all(text in saved for text in ("-> Deny", "-> Always allow", "Denied.", "notes.txt now holds: 'Call"))
+        assert "widget-view" not in saved
+
+    lab("07_permissions.ipynb", look)
+
+
+@pytest.mark.parametrize("name", ["unsaved", "untrusted"])
+def test_a_reload_before_the_first_prompt(lab, name):
+    def look(page):
+        sees(page, "half way")
+        if name == "untrusted":
+            wait_for(lambda: "widget-view" in saved_outputs(lab, name))
+            (lab.course / f"{name}.ipynb").write_text(
+                saved_outputs(lab, name).replace("ran = []", "ran = [ ]"), "utf-8"
+            )
+        page.reload()
+        page.wait_for_function(f"window.jupyterapp && {PANEL}?.sessionContext?.session?.kernel")
+        (lab.course / "release").touch()
+        button(page, "Allow").click()
+        sees(page, "ran [1] answered done done")
+        (lab.course / "release").unlink()
+        wait_for(lambda: "ran [1]" in saved_outputs(lab, name))
+        assert "widget-view" not in saved_outputs(lab, name)
+
+    lab(written(lab, name, SET_UP, 'start(asks_for("wait"), asks_for("erase", n=1))', REPORT), look)
+
+
+def test_a_prompt_that_a_reloaded_page_cannot_show_stops_the_run(lab):
+    def look(page):
+        sees(page, "half way")
+        page.route("**/agentlab/static/plugin.js*", lambda route: route.abort())
+        page.reload()
+        page.wait_for_function(f"window.jupyterapp && {PANEL}?.sessionContext?.session?.kernel")
+        page.wait_for_timeout(3000)
+        (lab.course / "release").touch()
+        wait_for((lab.course / "ended").exists)
+        (lab.course / "release").unlink()
+        assert (lab.course / "ended").read_text(encoding="utf-8") == "[] cancelled"
+
+    ended = 'pathlib.Path("end").write_text(f"{ran} {agent.last_run.stop_reason}"); pathlib.Path("end").rename("ended")'
+    lab(written(lab, "unseen", SET_UP, 'start(asks_for("wait"), asks_for("erase", n=1))', ended), look)
+
+
+@pytest.mark.parametrize(
+    "code", ['start(asks_for("peek", n=1))', 'wait_for_click([Button(description="Allow")], question="Well?")']
+)
+def test_an_interrupt_at_a_prompt_is_one_line(lab, code):
+    def look(page):
+        button(page, "Allow").wait_for()
+        page.evaluate("jupyterapp.commands.execute('notebook:interrupt-kernel')")
+        error = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+        expect(error).to_have_text("KeyboardInterrupt: The cell was interrupted while a prompt was waiting.")
+        sees(page, "the run was interrupted")
+
+    imports = "from ipywidgets import Button\nfrom agentlab.notebook import wait_for_click"
+    lab(written(lab, f"one_line_{code[0]}", SET_UP, imports, code), look)
+
+
 def test_running_the_waiting_cell_again_asks_again_and_a_restart_ends_the_prompt(lab):
     def look(page):
         sees(page, "n = 1")
@@ -247,3 +350,16 @@ def test_running_the_waiting_cell_again_asks_again_and_a_restart_ends_the_prompt
         expect(button(page, "Allow")).to_have_css("pointer-events", "none", timeout=30_000)
 
     lab(written(lab, "again", f"{SET_UP}tries = 0", 'tries += 1\nstart(asks_for("erase", n=tries))'), look)
+
+
+def test_a_chinese_folder_has_chinese_menus_and_lessons_get_the_python_of_lab(tmp_path):
+    other = tmp_path / "DATA/kernels/python3"  # as another environment would have registered it
+    other.mkdir(parents=True)
+    (other / "kernel.json").write_text('{"argv": ["no-such-python"], "display_name": "Other"}', encoding="utf-8")
+
+    def look(page):
+        sees(page, f"prefix {sys.prefix}")
+        expect(page.locator(".lm-MenuBar")).to_contain_text("运行")
+
+    with contextlib.contextmanager(start_lab)(tmp_path, "--lang", "zh") as visit:
+        visit(written(visit, "python", "import sys\nprint('prefix', sys.prefix)"), look)

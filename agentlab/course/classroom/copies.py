@@ -131,9 +131,12 @@ def as_bytes(notebook: Json) -> bytes:
 
 
 def digests(name: str, data: bytes) -> dict[str, str]:
-    cells = json.loads(data)["cells"] if name.endswith(".ipynb") else []
-    joined = [cell | {"source": "".join(cell["source"])} for cell in cells if "id" in cell]
-    return {WHOLE: digest(data)} | {cell["id"]: of_cell(cell) for cell in joined}
+    cells = cells_of(data) if lessons.is_notebook(name) else []
+    return {WHOLE: digest(data)} | {cell["id"]: of_cell(cell) for cell in cells if "id" in cell}
+
+
+def cells_of(notebook: bytes) -> list[Json]:
+    return [cell | {"source": "".join(cell["source"])} for cell in json.loads(notebook)["cells"]]
 
 
 def of_cell(cell: Json) -> str:

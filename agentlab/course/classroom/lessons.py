@@ -42,6 +42,10 @@ class Lesson:
         return next(parts, tr("More lessons"))
 
 
+def is_notebook(name: str) -> bool:
+    return name.endswith(".ipynb")
+
+
 def read(file: Path) -> Json:
     """The notebook, with each cell's source as one string. It raises ValueError if the file is no notebook."""
     try:

@@ -23,9 +23,7 @@ from agentlab.language import N_, tr
 FILE, PAGE = ".agentlab-progress.json", "START.md"
 KIND, FORMAT = "agentlab progress", 1
 MARKS = {"passed": "✓", "tried": "✗", "": "○"}
-FOOT = N_(
-    "✓ passed, ✗ tried, ○ to do. agentlab rewrites this page, so keep no notes in it. Reopen it to see the latest."
-)
+FOOT = N_("✓ passed, ✗ tried, ○ to do. agentlab rewrites this page, so keep no notes in it.")
 
 
 @dataclass
@@ -77,9 +75,19 @@ def _changing() -> Iterator[Progress]:
         yield progress
         if saved and progress != saved:
             with contextlib.suppress(OSError):
-                text = json.dumps({"kind": KIND, "format": FORMAT, **asdict(progress)}, indent=1)
-                replace_file(folder / FILE, text.encode("utf-8"))
+                _save(folder, progress)
                 write_page(folder)
+
+
+def begin(folder: Path, passed: set[str]) -> None:
+    """For a folder in which exercises were passed before it had a progress file."""
+    if passed:
+        _save(folder, Progress(exercises=dict.fromkeys(sorted(passed), "passed")))
+
+
+def _save(folder: Path, progress: Progress) -> None:
+    text = json.dumps({"kind": KIND, "format": FORMAT, **asdict(progress)}, indent=1)
+    replace_file(folder / FILE, text.encode("utf-8"))
 
 
 def write_page(folder: Path) -> None:

@@ -14,10 +14,15 @@ from agentlab import language
 from agentlab.course.classroom import copies, lessons, progress
 from agentlab.course.classroom.copies import WHOLE, Given, as_bytes, content, course_files, digest, digests, of_cell
 from agentlab.files import replace_file
-from agentlab.text import Json, count
+from agentlab.language import N_, tr
+from agentlab.text import Json
 
 BACKUPS = "before-update"
-REPLACED = "REPLACED, though you had changed it."
+REPLACED = N_("REPLACED, though you had changed it.")
+NO_MATERIAL = N_("Your instructor's files were not updated, because {folder} is not there. Use --material.")
+TOO_LARGE = N_("NOT updated, since it is larger than {limit:,} bytes. Clear its outputs first.")
+CHANGED = N_("these exercises have changed, so check your answers again: {names}")
+CLASHES = N_("The course has changed {number} of those too: yours is under the new one, as plain text.")
 NOTE = "# Your version of the cell above, which the course has changed too. This copy does not run.\n"
 
 
@@ -33,38 +38,49 @@ def update(folder: Path, material: Path | None = None, lang: str | None = None) 
     given, old_lang = Given.load(folder), language.of(folder)
     originals = course_files(material := given.use_material(material))
     if given.material and not material:
-        yield f"Your instructor's files were not updated, because {given.material} is not there. Use --material."
+        yield tr(NO_MATERIAL, folder=given.material)
     lang = copies.set_language(folder, lang)
+    passed = _passed_in_outputs(folder)
     for name, original in originals.items():
         file = (folder / name).resolve()  # so that a link stays a link
-        new, base = content(original, given.cleared, lang), given.of(name)
-        today = digests(name, new)
-        if not file.exists():
-            file.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(file, new)
-            yield f"{name}: added."
-        elif digest(old := file.read_bytes()) == today[WHOLE]:
-            pass
-        elif name.endswith(".ipynb") and len(old) > lessons.MAX_BYTES:
-            yield f"{name}: NOT updated, since it is larger than {lessons.MAX_BYTES:,} bytes. Clear its outputs first."
+        if lessons.is_notebook(name) and file.is_file() and file.stat().st_size > lessons.MAX_BYTES:
+            yield f"{name}: " + tr(TOO_LARGE, limit=lessons.MAX_BYTES)
             continue
-        elif copies.same(base, today) and not (name.endswith(".ipynb") and _notebook(file) is None):
-            pass
-        elif digest(old) == base.get(WHOLE):
-            replace_file(file, new)
-            yield f"{name}: updated."
-        else:
-            backup = Path(BACKUPS, f"{name}.{digest(old)}.bak")  # under that ending, nothing takes it for a lesson
-            (folder / backup).parent.mkdir(parents=True, exist_ok=True)
-            replace_file(folder / backup, old)
-            data, what = _carried_over(file, new, base) if name.endswith(".ipynb") else (new, REPLACED)
-            replace_file(file, data)
-            yield f"{name}: {what} The old file is {backup.as_posix()}"
-            if lang == old_lang and name.endswith(".ipynb") and (changed := _changed_exercises(new, base)):
-                yield f"{name}: these exercises have changed, so check your answers again: {', '.join(changed)}"
-        given.files[name] = today
+        new, base = content(original, given.cleared, lang), given.of(name)
+        what, was_worked_in = _update_file(folder, name, new, base)
+        if what:
+            yield f"{name}: {what}"
+        if was_worked_in and lang == old_lang and (changed := _changed_exercises(name, new, base)):
+            passed -= set(changed)
+            yield f"{name}: " + tr(CHANGED, names=", ".join(changed))
+        given.files[name] = digests(name, new)
     given.save(folder)
+    progress.begin(folder, passed)
     progress.write_page(folder)
+
+
+def _update_file(folder: Path, name: str, new: bytes, base: dict[str, str]) -> tuple[str, bool]:
+    """What was done, if anything, and whether the learner had worked in the file that was there."""
+    file = (folder / name).resolve()
+    if not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(file, new)
+        return tr("added."), False
+    old = digest(data := file.read_bytes())
+    if old == digest(new):
+        return "", False
+    is_damaged = lessons.is_notebook(name) and _notebook(file) is None
+    if copies.same(base, digests(name, new)) and not is_damaged:
+        return "", False
+    if old == base.get(WHOLE):
+        replace_file(file, new)
+        return tr("updated."), False
+    backup = Path(BACKUPS, f"{name}.{old}.bak")  # under that ending, nothing takes it for a lesson
+    (folder / backup).parent.mkdir(parents=True, exist_ok=True)
+    replace_file(folder / backup, data)
+    data, what = _carried_over(file, new, base) if lessons.is_notebook(name) else (new, tr(REPLACED))
+    replace_file(file, data)
+    return f"{what} " + tr("The old file is {backup}", backup=backup.as_posix()), True
 
 
 def _notebook(file: Path) -> Json | None:
@@ -74,14 +90,17 @@ def _notebook(file: Path) -> Json | None:
         return None
 
 
-def _cells(data: bytes) -> list[Json]:
-    return [cell | {"source": "".join(cell["source"])} for cell in json.loads(data)["cells"]]
+def _passed_in_outputs(folder: Path) -> set[str]:
+    """For a folder with no progress file, as the first release made them: what its saved outputs say was passed."""
+    files = [] if (folder / progress.FILE).exists() else folder.glob("*.ipynb")
+    cells = (cell for notebook in filter(None, map(_notebook, files)) for cell in notebook["cells"])
+    return {name for cell in cells for name in _checked(cell) if f"Exercise {name}, passed" in str(cell.get("outputs"))}
 
 
-def _changed_exercises(new: bytes, base: dict[str, str]) -> list[str]:
+def _changed_exercises(name: str, new: bytes, base: dict[str, str]) -> list[str]:
     """Those whose cell has changed, or the cell above it, which sets the task."""
     changed = []
-    for above, cell in itertools.pairwise(_cells(new)):
+    for above, cell in itertools.pairwise(copies.cells_of(new) if lessons.is_notebook(name) else []):
         if _is_exercise(cell) and any(of_cell(each) != base.get(each.get("id", "")) for each in (above, cell)):
             changed += _checked(cell)
     return changed
@@ -97,11 +116,11 @@ def _checked(cell: Json) -> list[str]:
 
 def _carried_over(file: Path, new: bytes, base: dict[str, str]) -> tuple[bytes, str]:
     if (theirs := _notebook(file)) is None:
-        return new, "REPLACED, since it could not be read as a notebook."
-    today, merged = json.loads(new), merge(theirs["cells"], _cells(new), base)
-    what = f"updated, with {count(merged.kept, 'cell')} of yours carried over."
+        return new, tr("REPLACED, since it could not be read as a notebook.")
+    today, merged = json.loads(new), merge(theirs["cells"], copies.cells_of(new), base)
+    what = tr("updated, with {number} of your cells carried over.", number=merged.kept)
     if merged.clashes:
-        what += f" The course has changed {merged.clashes} of those too: yours is under the new one, as plain text."
+        what += " " + tr(CLASHES, number=merged.clashes)
     metadata = theirs["metadata"] | {key: value for key, value in today["metadata"].items() if key == "agentlab"}
     return as_bytes(today | {"cells": merged.cells, "metadata": metadata}), what
 
@@ -119,9 +138,8 @@ def merge(theirs: list[Json], today: list[Json], base: dict[str, str]) -> Merged
         same_text = by_text.get(of_cell(cell))
         if same_text and same_text not in known and cell_id not in base:  # some editors lose the ids
             cell_id = same_text
-        elif cell_id not in base and _is_exercise(
-            cell
-        ):  # an answer's text is new, so go by the exercise that it checks
+        elif cell_id not in base and _is_exercise(cell):
+            # An answer's text is new, so go by the exercise that it checks.
             alike = (key for key, new in wanted.items() if _is_exercise(new) and _checked(new) == _checked(cell))
             cell_id = next((key for key in alike if key not in known and key not in found), cell_id)
         if cell_id in wanted and cell_id not in found:

@@ -29,7 +29,7 @@ def test_a_chinese_folder_has_the_same_code_speaks_chinese_and_can_be_tested_and
         assert cells(folder / lesson.name, "code") == cells(lesson, "code")
         gives, *prose = overlay(lesson, "zh").values()
         assert [text for _, text, _ in cells(folder / lesson.name, "markdown")] == prose
-    assert "newer" not in command("init", folder).stdout and "up to date" in command("update", folder).stdout
+    assert "需要更新" not in command("init", folder).stdout and "已是最新" in command("update", folder).stdout
     start = "from agentlab.course import check, hint\nfrom openai.types.chat import ChatCompletion"
     _, passed, hinted = run_cells(start, solve(folder), "hint('00-text')", cwd=folder)
     assert "通过" in shown(passed) and "提示 1/2" in shown(hinted)
@@ -51,6 +51,13 @@ def test_update_changes_a_folders_language_and_keeps_the_work(tmp_path):
         assert (cells(file, "markdown") == english) == (lang == "en") and not cells(file, "raw")
         assert answer in [source for _, source, _ in cells(file, "code")]
         assert ("Begin with" in (tmp_path / "START.md").read_text(encoding="utf-8")) == (lang == "en")
+
+
+def test_init_and_update_speak_the_folders_language(tmp_path):
+    assert "用这条命令打开" in command("init", tmp_path, "--lang", "zh").stdout
+    (tmp_path / "00_setup.ipynb").unlink()
+    assert "00_setup.ipynb: 已添加。" in command("update", tmp_path).stdout
+    assert "已是最新" in command("update", tmp_path).stdout
 
 
 def test_a_cell_whose_english_has_changed_stays_english():

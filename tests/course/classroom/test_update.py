@@ -88,7 +88,7 @@ def is_carried_over(folder):
 def test_a_folder_of_the_first_release(old):
     assert "agentlab update" in command("init", old).stdout
     said = command("update", old).stdout
-    assert "04_text_calls.ipynb: updated, with 3 cells of yours" in said and "05_alias_repair.ipynb: REPLACED" in said
+    assert "04_text_calls.ipynb: updated, with 3 of your cells" in said and "05_alias_repair.ipynb: REPLACED" in said
     assert is_carried_over(old) and "is up to date" in command("update", cwd=old).stdout
     assert "agentlab update" not in command("init", old).stdout
 
