@@ -105,7 +105,7 @@ def test_search_the_switch_and_the_theme(url):
         expect(page).to_have_url(f"{url}/zh/notebooks/02_the_loop.html")
         page.locator("label[title^=Dark]").click()
         expect(page.locator("body")).to_have_attribute("data-md-color-scheme", "slate")
-        for words, lesson in [("死锁", "07_permissions"), ("提示词注入", "11_injection"), ("安装", "index")]:
+        for words, lesson in [("权限", "07_permissions"), ("提示词注入", "11_injection"), ("安装", "index")]:
             find(page, words, lesson)
         page.locator(".md-select").hover()
         page.get_by_role("link", name="English").click()

@@ -10,7 +10,9 @@ import httpx2
 import pytest
 from helpers import ROOT, solve, wait_for
 
-SET_UP, MARK = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/teaching.md").read_text("utf-8").split("### JupyterHub")[1], re.S)[:2]
+SET_UP, MARK = re.findall(
+    r"```sh\n(.*?)```", (ROOT / "docs/teaching.md").read_text("utf-8").split("### JupyterHub")[1], re.S
+)[:2]
 URL = "https://127.0.0.1:8000"
 # Whatever the commands write in these folders goes to the test's own, and no process outlives the test.
 PRIVATE = ["unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
