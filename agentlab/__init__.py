@@ -3,41 +3,61 @@
 The names in `__all__` are the public API of the core. The modules behind them are not.
 """
 
-import importlib
 from typing import TYPE_CHECKING
 
-from agentlab.cancel import cancelled
-from agentlab.errors import ToolError
-from agentlab.events import Event
-from agentlab.guards.nesting import count_usage, progress
-from agentlab.hooks import Hook, StopRun
-from agentlab.permissions import PAUSE, ApprovalRequest, Deny, InputApprover
-from agentlab.run import AgentError, Run
-from agentlab.streaming import EventStream
-from agentlab.tools import Tool, tool
-from agentlab.tools.run_context import RunContext
+from agentlab import lazy
 
 __version__ = "0.3.0"
-__all__ = ["Agent", "AgentError", "Run", "Tool", "cancelled", "progress", "tool", "Event", "Hook", "StopRun"]
-__all__ += [
-    "PAUSE",
+__all__ = [
+    "Agent",
+    "AgentError",
     "ApprovalRequest",
-    "InputApprover",
     "Deny",
-    "ToolError",
-    "RunContext",
-    "count_usage",
+    "Event",
     "EventStream",
+    "Hook",
+    "InputApprover",
+    "PAUSE",
+    "Run",
+    "RunContext",
+    "StopRun",
+    "Tool",
+    "ToolError",
+    "cancelled",
+    "count_usage",
+    "progress",
+    "tool",
 ]
 
 if TYPE_CHECKING:
     from agentlab.agent import Agent
+    from agentlab.cancel import cancelled
+    from agentlab.errors import ToolError
+    from agentlab.events import Event
+    from agentlab.guards.nesting import count_usage, progress
+    from agentlab.hooks import Hook, StopRun
+    from agentlab.permissions import PAUSE, ApprovalRequest, Deny, InputApprover
+    from agentlab.run import AgentError, Run
+    from agentlab.streaming import EventStream
+    from agentlab.tools import Tool, tool
+    from agentlab.tools.run_context import RunContext
 else:
-
-    def __getattr__(name: str) -> type:
-        if name == "Agent":  # it needs the openai SDK, which would add a second to every call of an isolated tool
-            return importlib.import_module("agentlab.agent").Agent
-        raise AttributeError(f"module 'agentlab' has no attribute {name!r}")
+    __getattr__ = lazy.exports(
+        __name__,
+        {
+            "agentlab.agent": ["Agent"],
+            "agentlab.cancel": ["cancelled"],
+            "agentlab.errors": ["ToolError"],
+            "agentlab.events": ["Event"],
+            "agentlab.guards.nesting": ["count_usage", "progress"],
+            "agentlab.hooks": ["Hook", "StopRun"],
+            "agentlab.permissions": ["PAUSE", "ApprovalRequest", "Deny", "InputApprover"],
+            "agentlab.run": ["AgentError", "Run"],
+            "agentlab.streaming": ["EventStream"],
+            "agentlab.tools": ["Tool", "tool"],
+            "agentlab.tools.run_context": ["RunContext"],
+        },
+    )
 
     def __dir__() -> list[str]:
         return __all__

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -16,44 +17,54 @@ import httpx2
 import openai
 import psutil
 
-from agentlab.local import download, llama, model, serving
+from agentlab.local import download, launcher, model, serving
 
 RECORDINGS = Path(__file__).parents[1] / "notebooks/recordings"
-LESSONS = ["01_one_tool_call", "02_the_loop", "06_loop_guards", "07_permissions", "13_mcp", "14_capstone"]
 Server = tuple[str, int]  # its URL and its process
 
 
-def requests(lesson: str) -> list[dict]:
-    """Each request of a lesson once, in the order in which a learner sends them."""
-    exchanges = json.loads((RECORDINGS / f"{lesson}.json").read_text(encoding="utf-8"))["exchanges"]
-    return [exchange["request"] | {"stream": True} for exchange in exchanges]
+def questions() -> list[dict]:
+    """Different questions for one agent, as when a learner edits a cell."""
+    exchanges = json.loads((RECORDINGS / "10_measure.json").read_text(encoding="utf-8"))["exchanges"]
+    return [each["request"] for each in exchanges if len(each["request"]["messages"]) == 1][:40:4]
 
 
-WORKLOADS = {
-    "six lessons": [request for lesson in LESSONS for request in requests(lesson)],
-    "one agent": requests("10_measure")[:16],
-}
+def timed(client: openai.OpenAI, request: dict) -> float:
+    start = time.perf_counter()
+    client.chat.completions.create(**request)
+    return time.perf_counter() - start
 
 
-def timed(client: openai.OpenAI, request: dict) -> tuple[float, float]:
-    """The seconds until the first piece of text or of a call, and until the last."""
-    start, pieces = time.perf_counter(), []
-    for chunk in client.chat.completions.create(**request):
-        if any(choice.delta.content or choice.delta.tool_calls for choice in chunk.choices):
-            pieces.append(time.perf_counter() - start)
-    return pieces[0], time.perf_counter() - start
+def tokens_a_second(client: openai.OpenAI, request: dict) -> float:
+    """After the same tools' prompt. It is the difference between a short and a long reply, so reading cancels out."""
+    story = request | {"messages": [{"role": "user", "content": "Call get_weather for Oslo, Rome, Paris and Cairo."}]}
+    timed(client, story | {"max_tokens": 1})
+    short, start = timed(client, story | {"max_tokens": 1}), time.perf_counter()
+    written = client.chat.completions.create(**story, max_tokens=60).usage.completion_tokens
+    return (written - 1) / (time.perf_counter() - start - short)
+
+
+def bandwidth() -> float:
+    """Bytes a second that the model's threads can read from memory."""
+    import torch
+
+    torch.set_num_threads(launcher.threads())
+    weights = torch.ones(model.FILE_BYTES // 4)
+    return model.FILE_BYTES / min(timeit.repeat(weights.sum, number=1, repeat=10))
 
 
 @contextlib.contextmanager
 def ours(use_llama: bool) -> Iterator[Server]:
-    with serving.serve(model.NAME, use_llama=use_llama) as server:
+    """transformers leaves calls as text here, because its parser refuses a reply that is cut short."""
+    with serving.serve(model.NAME, use_llama=use_llama, as_published=not use_llama) as server:
         yield server.url, server.process.pid
 
 
 @contextlib.contextmanager
 def other_build(program: str) -> Iterator[Server]:
     port = serving.free_port(0)
-    options = ["-m", model.file(), "--port", port, "--jinja", "-c", llama.CONTEXT, "-np", 1, "--temp", 0, "-n", 512]
+    options = ["-m", model.file(), "--port", port, "--jinja", "-c", launcher.CONTEXT, "-np", 1, "--temp", 0, "-n", 512]
+    options += ["--threads", launcher.threads(), "--device", "none"]  # its BLAS threads would compete with its own
     with subprocess.Popen([program, *map(str, options)], stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None and not is_up(port):
@@ -78,19 +89,20 @@ def measure(servers: dict[str, contextlib.AbstractContextManager[Server]]) -> No
             url, pid = stack.enter_context(server)
             print(f"{name}: start {time.perf_counter() - start:.1f} s", flush=True)
             clients[name], processes[name] = openai.OpenAI(base_url=url, api_key="not-needed"), psutil.Process(pid)
-        for workload, sent in WORKLOADS.items():
-            # In turns, so that a busy moment slows them all.
-            times = [{name: timed(client, request) for name, client in clients.items()} for request in sent]
-            for name in clients:
-                first, whole = zip(*(each[name] for each in times), strict=True)
-                print(
-                    f"{workload}, {name}: median first token {statistics.median(first):.2f} s; "
-                    f"median reply {statistics.median(whole):.2f} s; slowest {max(whole):.1f} s; "
-                    f"all {len(whole)} replies {sum(whole):.0f} s",
-                    flush=True,
-                )
-        for name, process in processes.items():
-            print(f"{name}: memory {process.memory_info().rss / 1e9:.2f} GB")
+        warm_up, *edits = questions()
+        # In turns, so that a busy moment slows them all.
+        cold = {name: timed(client, warm_up | {"max_tokens": 1}) for name, client in clients.items()}
+        times = [{name: timed(client, request) for name, client in clients.items()} for request in edits]
+        for name, client in clients.items():
+            first, *later = (each[name] for each in times)
+            print(
+                f"{name}: warm-up {cold[name]:.1f} s; first edit {first:.2f} s; "
+                f"later edits {statistics.median(later):.2f} s (median of {len(later)}); "
+                f"{tokens_a_second(client, warm_up):.0f} tokens a second; "
+                f"memory {processes[name].memory_info().rss / 1e9:.2f} GB"
+            )
+    limit = bandwidth()
+    print(f"Memory is read at {limit / 1e9:.0f} GB/s, which allows {limit / model.FILE_BYTES:.0f} tokens a second")
 
 
 if __name__ == "__main__":

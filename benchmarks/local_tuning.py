@@ -17,7 +17,7 @@ import psutil
 
 from agentlab import Run
 from agentlab.course.evaluation import TASKS, evaluate
-from agentlab.local import download, hub, llama, llama_process, model
+from agentlab.local import download, hub, launcher, llama_process, model
 from agentlab.local.convert import Stored, convert
 
 PRECISIONS = {"all 16 bits": Stored.BF16, "all 8 bits": Stored.Q8_0, "all 4 bits": Stored.Q4_0}
@@ -28,7 +28,7 @@ def serve(variant: str, file: Path, parent: Connection) -> None:
     os.environ["GOMP_SPINCOUNT"] = "1000"
     import xllamacpp
 
-    params = llama_process.parameters(asdict(llama.Settings(str(file), variant, key="", folder="")))
+    params = llama_process.parameters(asdict(launcher.Settings(str(file), variant, key="", folder="")))
     params.verbosity = 1
     if variant == "plain attention":
         params.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED

@@ -4,17 +4,17 @@ import argparse
 import contextlib
 import io
 import os
+import pkgutil
 import signal
 import sys
 from pathlib import Path
 from typing import Any
 
-from agentlab import AgentError, __version__, language
-from agentlab.cli import ask, authoring, chat, classroom, doctor, evaluate, lab, local
-from agentlab.course import endpoint
-from agentlab.course.errors import CourseError
-from agentlab.local.llama import CONTEXT
-from agentlab.local.llama_process import threads
+import agentlab
+from agentlab import __version__, language
+from agentlab.course.folders import USUAL
+from agentlab.errors import UserError
+from agentlab.local.launcher import CONTEXT, threads
 from agentlab.local.model import DOWNLOAD_SIZE, NAME
 
 
@@ -30,12 +30,18 @@ def main(argv: list[str] | None = None) -> int:
     if "local" in args and not args.local and (args.model or args.as_published or args.context):
         parser.error("--model, --as-published and --context go with --local. For a hosted model, set AGENTLAB_MODEL.")
     if getattr(args, "api", None):
+        from agentlab.course import endpoint
+
         os.environ[endpoint.API] = args.api  # where the lessons that `lab` opens find it too
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up on `kill` as on Ctrl-C
     try:
-        with local.as_the_endpoint(args) if getattr(args, "local", False) else contextlib.nullcontext():
-            return int(args.run(args))
-    except (CourseError, AgentError, OSError) as error:
+        with contextlib.ExitStack() as stack:
+            if getattr(args, "local", False):
+                from agentlab.cli.local import as_the_endpoint
+
+                stack.enter_context(as_the_endpoint(args))
+            return int(pkgutil.resolve_name(args.run)(args))
+    except (UserError, OSError, agentlab.AgentError) as error:
         print(f"agentlab: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
@@ -65,44 +71,44 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"agentlab {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
 
-    def command(name: str, run: object, about: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+    def command(name: str, run: str, about: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=about, description=about, parents=parents, allow_abbrev=False)
-        sub.set_defaults(run=run)
+        sub.set_defaults(run=f"agentlab.cli.{run}")  # by name, so that a command loads only what it needs
         return sub
 
-    sub = command("lab", lab.lab, "Open the course in JupyterLab.", live, edition)
-    sub.add_argument("folder", nargs="?", type=Path, metavar="DIR", help=f"your copy (default: {lab.FOLDER})")
+    sub = command("lab", "lab:lab", "Open the course in JupyterLab.", live, edition)
+    sub.add_argument("folder", nargs="?", type=Path, metavar="DIR", help=f"your copy (default: {USUAL})")
     sub.add_argument("--port", help="JupyterLab's port")
     sub.add_argument("--ip", help="JupyterLab's address")
     sub.add_argument("--hub", action="store_true", help="start as a learner's server under JupyterHub")
     sub.epilog = "Other options go to JupyterLab. Write them as --no-browser or --name=value."
 
-    sub = command("init", lab.init, "Copy the course into a folder. Nothing is overwritten.", edition)
+    sub = command("init", "lab:init", "Copy the course into a folder. Nothing is overwritten.", edition)
     sub.add_argument("folder", type=Path, metavar="DIR")
 
-    sub = command("progress", classroom.show_progress, "Show which exercises are passed, for you or for a class.")
+    sub = command("progress", "classroom:show_progress", "Show which exercises are passed, for you or for a class.")
     sub.add_argument("folders", nargs="*", type=Path, metavar="DIR")
 
-    sub = command("update", classroom.update, "Bring a folder to today's course, and keep your work.", edition)
+    sub = command("update", "classroom:update", "Bring a folder to today's course, and keep your work.", edition)
     sub.add_argument("folder", nargs="?", type=Path, metavar="DIR")
 
-    sub = command("grade", classroom.grade, "Mark folders. This runs the learners' code, and is no sandbox.", own)
+    sub = command("grade", "grade:grade", "Mark folders. This runs the learners' code, and is no sandbox.", own)
     sub.add_argument("folders", nargs="+", type=Path, metavar="DIR")
     sub.add_argument("--csv", type=Path, metavar="FILE", help="write each exercise's result here")
     sub.add_argument("--timeout", type=float, default=15, help="seconds for one of a learner's cells (default: 15)")
     sub.add_argument("--jobs", type=int, default=threads(), help="folders at once (default: one for each core)")
 
-    sub = command("download", local.download, f"Fetch the local model, once ({DOWNLOAD_SIZE}).")
+    sub = command("download", "local:download", f"Fetch the local model, once ({DOWNLOAD_SIZE}).")
     sub.add_argument("--from", dest="handed", type=Path, metavar="FILE", help="copy the finished file: no network")
     sub.add_argument("--embeddings", action="store_true", help="lesson 18's model (91 MB). --from is then its folder")
 
-    sub = command("ask", ask.ask, "Put a question to the five-tool agent.", live)
+    sub = command("ask", "ask:ask", "Put a question to the five-tool agent.", live)
     sub.add_argument("question", nargs="+", metavar="QUESTION")
     sub.add_argument("--workspace", type=Path, help="the file tools' folder (default: this one; temporary if recorded)")
     sub.add_argument("--database", help="an SQLite file or a mysql:// URL (default: the sample shop)")
     sub.add_argument("--live-weather", action="store_true", help="ask Open-Meteo (default: sample data)")
 
-    sub = command("chat", chat.chat, "Talk to an agent that has the five tools, or your own.", live)
+    sub = command("chat", "chat:chat", "Talk to an agent that has the five tools, or your own.", live)
     many: dict[str, Any] = {"action": "append", "default": []}
     sub.add_argument("--tools", type=Path, metavar="FILE", help="a Python file of @tool functions", **many)
     sub.add_argument("--mcp", metavar="SERVER", help="an MCP server: its URL, or its command in quotes", **many)
@@ -110,21 +116,32 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--system", help="a system prompt")
     sub.add_argument("--max-context-tokens", type=int, metavar="N", help="leave out old turns to stay under this")
 
-    sub = command("serve", local.serve, "Serve a model on this computer until Ctrl-C.", model)
+    sub = command("serve", "local:serve", "Serve a model on this computer until Ctrl-C.", model)
     sub.add_argument("--port", type=int, default=8000, help="on 127.0.0.1; 0 is any free port (default: 8000)")
 
-    sub = command("doctor", doctor.doctor, "Check where replies come from and whether tool calls work.", live)
+    sub = command("doctor", "doctor:doctor", "Check where replies come from and whether tool calls work.", live)
     sub.add_argument("--timeout", type=float, default=60, help="seconds to wait for a reply (default: 60)")
 
-    sub = command("eval", evaluate.run, "Run lesson 10's tasks. With a live model, it asks first.", live)
+    sub = command("eval", "evaluate:run", "Run lesson 10's tasks. With a live model, it asks first.", live)
     sub.add_argument("--tasks", type=Path, help="a file of your own tasks, in place of the course's")
     sub.add_argument("--save", type=Path, default=Path("agentlab-eval.jsonl"), help="results, and where to resume from")
     sub.add_argument("--yes", action="store_true", help="start without asking")
     sub.add_argument("--no-recover", action="store_true", help="do not run calls that are written as text")
     sub.add_argument("--no-repair", action="store_true", help="do not mend arguments")
 
-    sub = command("record", authoring.record, "For authors: record the lessons from the local model.", lessons)
+    sub = command("finetune", "finetune:finetune", "Train the model on your own conversations, with LoRA.")
+    sub.add_argument("conversations", type=Path, metavar="CONVERSATIONS.jsonl", help="in OpenAI's fine-tuning format")
+    sub.add_argument("--out", type=Path, required=True, metavar="MODEL.gguf", help="the model file to make")
+    sub.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    sub.add_argument("--base", default=NAME, help=f"a Hugging Face model or a folder (default: {NAME})")
+    sub.add_argument("--epochs", type=int, help="passes over the file (default: 1, and up to 4 for a small file)")
+    sub.add_argument("--max-steps", type=int, metavar="N", help="train on only the first N batches")
+    sub.add_argument("--batch-size", type=int, default=8, help="conversations in one step (default: 8)")
+    sub.add_argument("--learning-rate", type=float, default=6e-4, help="its highest value (default: 0.0006)")
+    sub.add_argument("--seed", type=int, default=0, help="for the order and the adapter's first weights (default: 0)")
+
+    sub = command("record", "authoring:record", "For authors: record the lessons from the local model.", lessons)
     sub.add_argument("--reuse", action="store_true", help="keep recorded replies to requests that have not changed")
 
-    command("refresh", authoring.refresh, "For authors: run the lessons on recordings and save the outputs.", lessons)
+    command("refresh", "authoring:refresh", "For authors: run the lessons on recordings and save the outputs.", lessons)
     return parser

@@ -6,14 +6,15 @@ import functools
 import json
 import os
 import re
+import secrets
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from agentlab.cli import ask, doctor
-from agentlab.course import fallthrough, folders, recording_plan, sources
+from agentlab.course import folders, recording_plan, sources
 from agentlab.course.errors import CourseError
 from agentlab.course.loop_files import loop_files
 from agentlab.files import replace_file
@@ -35,19 +36,21 @@ def record(args: argparse.Namespace) -> int:
     with contextlib.ExitStack() as stack:
 
         @functools.cache
-        def server_for(setup: str, use_llama: bool) -> Json:
+        def serve(model: str) -> serving.LocalServer:
+            """For the course's model, this is the file, the program and the settings that answer a live cell."""
+            return stack.enter_context(serving.serve(model, key=secrets.token_urlsafe(32)))
+
+        def server_for(setup: str) -> Json:
             if setup == "embeddings":
                 embedding.download()
-                return {"url": "", "origin": asdict(embedding.origin())}
+                return {"url": "", "key": "", "origin": asdict(embedding.origin())}
             model, as_published = sources.SETUPS[setup]
-            server = stack.enter_context(serving.serve(model, as_published=as_published, use_llama=use_llama))
-            return {"url": server.url, "origin": asdict(server.origin)}
+            server = serve(model)
+            origin = replace(server.origin, as_published=as_published or server.origin.as_published)
+            return {"url": server.url, "key": server.key, "origin": asdict(origin)}
 
         for name in chosen:
-            # A lesson stays with the server that first recorded it, so that --reuse keeps its replies.
-            made_by = [Recording.load(file).origin.server for file in target.glob(f"{name}.*json")]
-            use_llama = not any(server.startswith("transformers") for server in made_by)
-            servers = {setup: server_for(setup, use_llama) for setup in _setups(args.folder, name)}
+            servers = {setup: server_for(setup) for setup in _setups(args.folder, name)}
             print(f"Recording {name}")
             # The old recording is replaced only once the lesson has run to its end. Until then, the draft stays.
             draft = target / f".draft-{name}"
@@ -79,7 +82,7 @@ def refresh(args: argparse.Namespace) -> int:
     import nbformat
 
     os.environ.pop("AGENTLAB_MODEL", None)
-    os.environ[fallthrough.RECORDED_ONLY] = "1"
+    os.environ[folders.RECORDED_ONLY] = "1"
     _write_loop_files(args.folder)
     for name in _choose(args, also=[]):
         print(f"Running {name}")

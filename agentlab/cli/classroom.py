@@ -1,32 +1,26 @@
-"""`agentlab progress`, `agentlab update` and `agentlab grade`."""
+"""`agentlab progress` and `agentlab update`."""
 
 import argparse
-import csv
 import glob
-import io
 import os
 import sys
 import unicodedata
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agentlab import language
 from agentlab.cancel import setting
-from agentlab.cli.lab import usual_folder
-from agentlab.course import exercises, folders
-from agentlab.course.classroom import handed_in, progress
-from agentlab.course.classroom.copies import course_files
-from agentlab.course.classroom.lessons import Lesson, lessons_handed_out, lessons_in
+from agentlab.course import folders
+from agentlab.course.classroom import progress
+from agentlab.course.classroom.lessons import Lesson, lessons_in
 from agentlab.course.classroom.update import update as update_folder
 from agentlab.course.errors import CourseError
-from agentlab.files import replace_file
 from agentlab.language import tr
-from agentlab.text import count, shorten, visible
+from agentlab.text import count, visible
 
 
 def show_progress(args: argparse.Namespace) -> int:
-    learners = {name: _course_in(place) for name, place in _learners(args.folders or [usual_folder()]).items()}
+    learners = {name: course_in(place) for name, place in learners_in(args.folders or [folders.usual()]).items()}
     if len(learners) > 1:
         _show_class(learners, lessons_in(*learners.values()))
         return 0
@@ -38,7 +32,7 @@ def show_progress(args: argparse.Namespace) -> int:
 
 def _show_learner(got: progress.Progress, course: list[Lesson]) -> None:
     rows = [[each.title, each.gives, each.minutes and tr("{number} min", number=each.minutes)] for each in course]
-    for line, lesson in zip(_aligned(rows), course, strict=True):
+    for line, lesson in zip(aligned(rows), course, strict=True):
         print(f"{line}\n     {'  '.join(got.marks(lesson))}")
     last = tr("You were last in {lesson}.", lesson=visible(got.lesson)) if got.lesson else ""
     print(f"\n{progress.total(got, course)} {last}".rstrip())
@@ -57,13 +51,13 @@ def _show_class(learners: dict[str, Path], course: list[Lesson]) -> None:
         passed = [got.passed(lesson) for lesson in course]
         rows.append([name, *(str(number or ".") for number in passed), str(sum(passed)), got.lesson])
     totals = [len(lesson.exercises) for lesson in course]
-    print(*_aligned([*rows, ["out of", *map(str, totals), str(sum(totals)), ""]]), sep="\n")
+    print(*aligned([*rows, ["out of", *map(str, totals), str(sum(totals)), ""]]), sep="\n")
     worst = ", ".join(f"{name} ({count(number, 'learner')})" for name, number in stuck.most_common(5))
     print(visible(f"\nTried and not yet passed: {worst or 'none'}"))
 
 
 def update(args: argparse.Namespace) -> int:
-    folder = _course((args.folder or usual_folder()).expanduser().resolve())
+    folder = _course((args.folder or folders.usual()).expanduser().resolve())
     if folders.is_original(folder):
         raise CourseError(f"{folder} holds the course's own files. Name a copy of them.")
     changes = 0
@@ -76,63 +70,7 @@ def update(args: argparse.Namespace) -> int:
     return 0
 
 
-def grade(args: argparse.Namespace) -> int:
-    from tqdm import tqdm
-
-    from agentlab.course.classroom.grade import grade as grade_one
-    from agentlab.course.classroom.running import clean_environment
-
-    learners, material = _learners(args.folders, handed_in.ENDINGS), args.material and args.material.resolve()
-    if not 0 < args.timeout <= 3600 or args.jobs < 1:
-        raise CourseError("--timeout must be more than 0 and at most 3600 seconds, and --jobs 1 or more.")
-    if args.csv and (args.csv.is_dir() or not args.csv.resolve().parent.is_dir()):
-        raise CourseError(f"{args.csv} cannot be written. Name a file in a folder that exists.")
-    if args.csv and not os.access(args.csv.resolve().parent, os.W_OK):
-        raise CourseError(f"This account has no permission to write in {args.csv.resolve().parent}. Change --csv.")
-    course = _gradable(material, list(map(_course_in, learners.values())))
-    print("This runs the learners' code with your rights. It is no sandbox.", file=sys.stderr)
-    pool = ThreadPoolExecutor(args.jobs)
-    try:
-        with clean_environment():
-            graded = pool.map(lambda place: grade_one(place, course, material, args.timeout), learners.values())
-            reports = dict(zip(learners, tqdm(graded, total=len(learners), unit="learner"), strict=True))
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-    marks = {name: report.marks for name, report in reports.items()}
-    scores = [[name, f"{sum(m.result == 'passed' for m in own.values())} of {len(own)}"] for name, own in marks.items()]
-    print(*_aligned(scores), sep="\n")
-    for name, report in reports.items():
-        for note in report.notes:
-            print(visible(f"{name}: {note}"))
-    if args.csv:
-        rows = [[name, exercise, m.result, m.note] for name, own in marks.items() for exercise, m in own.items()]
-        _write_csv(args.csv, [["learner", "exercise", "result", "note"], *rows])
-        print(f"Each exercise's result is in {args.csv}.")
-    return 0
-
-
-def _gradable(material: Path | None, places: list[Path]) -> list[Lesson]:
-    course = lessons_handed_out(course_files(material).values())
-    if material:
-        exercises.load_from(material)
-    names = [name for lesson in course for name in lesson.exercises]
-    if unknown := [name for name in names if name not in exercises.EXERCISES]:
-        raise CourseError(f"The exercise {unknown[0]} has no checker in {material}/{exercises.OWN_FILE}.")
-    if others := [each.file for each in lessons_in(*places) if each.exercises.keys() - set(names)]:
-        print(visible(f"Not marked: {', '.join(others)}. For lessons of your own, add --material."), file=sys.stderr)
-    return course
-
-
-def _write_csv(file: Path, rows: list[list[str]]) -> None:
-    """With a byte-order mark, without which Excel garbles Chinese. An apostrophe keeps a cell from being a formula."""
-    text = io.StringIO()
-    for row in rows:
-        cells = [visible(shorten(" ".join(cell.split()), 500)) for cell in row]
-        csv.writer(text).writerow(f"'{cell}" if cell[:1] in tuple("=+-@＝＋－＠") else cell for cell in cells)
-    replace_file(file, text.getvalue().encode("utf-8-sig"))
-
-
-def _learners(given: list[Path], endings: tuple[str, ...] = ()) -> dict[str, Path]:
+def learners_in(given: list[Path], endings: tuple[str, ...] = ()) -> dict[str, Path]:
     """Folders, and files with these endings: by name or, where two share one, by enough of the path to differ."""
     paths = [os.path.abspath(place.expanduser()) for place in given]
     # PowerShell passes class/* on as it is.
@@ -153,7 +91,7 @@ def _learners(given: list[Path], endings: tuple[str, ...] = ()) -> dict[str, Pat
     return names
 
 
-def _course_in(place: Path) -> Path:
+def course_in(place: Path) -> Path:
     """A learner may hand in a folder that holds their course folder."""
     found = (file.parent for below in ("", "*/", "*/*/") for file in sorted(place.glob(below + folders.LESSONS)))
     return next(found, place)
@@ -165,7 +103,7 @@ def _course(folder: Path) -> Path:
     return folder
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     def width(text: str) -> int:
         return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
 

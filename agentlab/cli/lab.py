@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from agentlab import language
 from agentlab.cancel import setting
-from agentlab.course import folders, sources
+from agentlab.course import folders
 from agentlab.course.classroom import copies, progress
 from agentlab.course.classroom.update import update
 from agentlab.course.errors import CourseError
@@ -16,17 +16,12 @@ from agentlab.language import N_, tr
 from agentlab.local import model
 from agentlab.text import visible
 
-FOLDER = "agentlab-course"
 SETTINGS = Path(__file__).with_name("lab_settings")
 PLUGIN = Path(__file__).parents[1] / "notebook"  # which has it under labextensions/
 NEEDS_UPDATE = N_(
     "This folder needs an update: {number} of its files came from another release, and may not run with this one.\n"
     "To get the new versions and keep your work, run:"
 )
-
-
-def usual_folder() -> Path:
-    return Path("." if Path("00_setup.ipynb").exists() else FOLDER)
 
 
 def init(args: argparse.Namespace) -> int:
@@ -37,7 +32,9 @@ def init(args: argparse.Namespace) -> int:
 
 
 def lab(args: argparse.Namespace) -> int:
-    folder = Path(os.path.expanduser(args.folder or usual_folder()))
+    from agentlab.course import sources  # which `init` does not need
+
+    folder = Path(os.path.expanduser(args.folder or folders.usual()))
     if args.hub and "JUPYTERHUB_API_TOKEN" in os.environ and folders.is_a_course(folder):
         _deliver_corrections(folder, args.material)
     folder = _lay_out(folder, args.material, args.lang, cleared=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from agentlab.course.errors import CourseError
 from agentlab.local import download as downloading
-from agentlab.local import embedding, llama, model, serving, shared
+from agentlab.local import embedding, launcher, llama, model, serving, shared
 
 
 def download(args: argparse.Namespace) -> int:
@@ -42,7 +42,7 @@ def as_the_endpoint(args: argparse.Namespace) -> Iterator[None]:
 
 
 def _server(args: argparse.Namespace, port: int, key: str) -> contextlib.AbstractContextManager[serving.LocalServer]:
-    context = llama.CONTEXT if args.context is None else args.context
+    context = launcher.CONTEXT if args.context is None else args.context
     if not 256 <= context <= 1_000_000:
         raise CourseError("--context must be from 256 to 1000000 tokens.")
     return serving.serve(args.model or model.NAME, as_published=args.as_published, port=port, key=key, context=context)

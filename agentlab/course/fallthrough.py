@@ -1,12 +1,13 @@
 """A recording's client: it replays what was recorded, and passes any other request to the local model."""
 
 import json
-import os
 
 import httpx2
 
-from agentlab.course import in_notebook
+from agentlab.course import endpoint, in_notebook
+from agentlab.course.folders import is_held_to_recordings
 from agentlab.local import embedding, llama, model, relay, shared
+from agentlab.notebook import someone_is_there
 from agentlab.testing import offline
 from agentlab.testing.matching import CHAT, EMBEDDINGS, RESPONSES
 from agentlab.testing.recordings import NotRecorded, Origin, Player
@@ -19,7 +20,6 @@ CHAT_MODELS_PATHS = (
     "/apply-template",
     "/tokenize",
 )  # lesson 15 uses the last three
-RECORDED_ONLY = "AGENTLAB_RECORDED_ONLY"
 TEST_ADVICE = "Tests stay on the recordings. Undo the change, or run the lesson in JupyterLab."
 LIVE = f"live {model.NAME}, the local model"
 
@@ -38,6 +38,8 @@ class FallThrough(offline.SlowTransport):
         if only != "local" and (exchange := self.player.find(body, path)):
             if in_notebook.cell.is_local:  # a reply is recorded until a label says otherwise
                 in_notebook.label(visible(f"recorded replies of {self.origin.model}"))
+            if path == CHAT and not only and _may_warm():
+                in_notebook.cell.replayed = for_local_model(_opening(body), path, self.origin)
             return offline.as_response(exchange["reply"])
         if advice := self._why_not_live(only):
             missing = "The local model was asked for." if only == "local" else self.player.missing(body, path)
@@ -46,9 +48,7 @@ class FallThrough(offline.SlowTransport):
             in_notebook.label(LIVE if only == "local" else self._label(body, path), local=True)
         if self.embeds:
             return embedding.respond(body)
-        if self.origin.as_published and path == CHAT:
-            body["tool_choice"] = "none"  # llama.cpp then offers the tools as ever, but leaves a call as text
-        return relay.post(request, body)
+        return relay.post(request, for_local_model(body, path, self.origin))
 
     def _why_not_live(self, only: str | None) -> str | None:
         if is_held_to_recordings():
@@ -74,8 +74,20 @@ class FallThrough(offline.SlowTransport):
         return f"{LIVE}{standing_in}" + (f" ({difference.path} is new)" if difference else "")
 
 
-def is_held_to_recordings() -> bool:
-    return os.environ.get(RECORDED_ONLY) == "1"
+def for_local_model(body: Json, path: str, origin: Origin) -> Json:
+    """With tool_choice "none", llama.cpp offers the tools as ever, but leaves a call as text."""
+    return body | {"tool_choice": "none"} if origin.as_published and path == CHAT else body
+
+
+def _opening(body: Json) -> Json:
+    """The request as far as its first question. What follows will differ as soon as that is changed."""
+    roles = [message.get("role") for message in body["messages"]]
+    return body | {"messages": body["messages"][: roles.index("user") + 1]} if "user" in roles else body
+
+
+def _may_warm() -> bool:
+    """Only for a person, whose changes would go to a server of their own."""
+    return someone_is_there() and can_go_live() and not shared.for_a_class() and not endpoint.setting("AGENTLAB_MODEL")
 
 
 def can_go_live() -> bool:

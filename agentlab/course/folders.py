@@ -10,6 +10,8 @@ from agentlab.course.errors import CourseError
 from agentlab.files import replace_file
 
 LESSONS = "[0-9][0-9]_*.ipynb"
+USUAL = "agentlab-course"
+RECORDED_ONLY = "AGENTLAB_RECORDED_ONLY"
 _named: dict[str | None, Path] = {}
 
 
@@ -17,6 +19,11 @@ def originals() -> Path:
     """The lessons as shipped: inside the package when installed from a wheel, beside it in a checkout."""
     here = Path(__file__).parent
     return here / "notebooks" if (here / "notebooks").is_dir() else here.parents[1] / "notebooks"
+
+
+def usual() -> Path:
+    """A learner's folder, when they name none."""
+    return Path("." if Path("00_setup.ipynb").exists() else USUAL)
 
 
 def is_original(folder: Path) -> bool:
@@ -29,6 +36,11 @@ def is_original(folder: Path) -> bool:
 
 def is_a_course(folder: Path) -> bool:
     return any(folder.glob(LESSONS))
+
+
+def is_held_to_recordings() -> bool:
+    """Whether the lessons are being tested or marked, and not worked on."""
+    return os.environ.get(RECORDED_ONLY) == "1"
 
 
 def need(*names: str) -> None:

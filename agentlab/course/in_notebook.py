@@ -14,8 +14,8 @@ import openai
 
 from agentlab.course import endpoint, folders
 from agentlab.language import N_, tr
-from agentlab.local import relay
-from agentlab.text import visible
+from agentlab.local import relay, warming
+from agentlab.text import Json, visible
 from agentlab.wire import errors
 
 NOT_RUN = N_(
@@ -29,6 +29,7 @@ class Cell:
 
     is_local: bool = False
     needs: tuple[str, ...] = ()  # a download: its size, and then its options
+    replayed: Json | None = None  # a recorded request, which the local model could answer once it is changed
 
 
 cell = Cell()
@@ -58,6 +59,7 @@ def _shell() -> Any:
 
 @functools.cache
 def _watch(shell: Any) -> None:
+    shell.events.register("pre_run_cell", lambda info: warming.may_work.clear())
     shell.events.register("post_run_cell", _after_cell)
     if not shell.custom_exceptions:  # IPython has room for one handler, and the learner's own comes first
         shell.set_custom_exc((openai.APIError,), _show_briefly)
@@ -76,7 +78,10 @@ def _after_cell(result: Any) -> None:
         progress.note_lesson(notebook)
     if cell.needs:
         download_button.show(*cell.needs)
-    cell.is_local, cell.needs = False, ()
+    if cell.replayed and not cell.is_local:
+        warming.warm(cell.replayed)
+    warming.may_work.set()
+    cell.is_local, cell.needs, cell.replayed = False, (), None
 
 
 def _session_file() -> str:

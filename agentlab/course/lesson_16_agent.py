@@ -80,3 +80,6 @@ class TunedAgent:
             return run
         answer = run.answer if run.calls else without_tools(self.client, self.model, question)
         return with_answer(run, f"{answer}\n{changes(run)}")
+
+
+tuned_agent = TunedAgent

@@ -37,6 +37,7 @@ from agentlab import Agent, Hook, Run, Tool
 from agentlab.toolbox import editing_tools, standard_tools
 
 '''
+TUNED_FOOT = "\n\ntuned_agent = TunedAgent\n"
 MODULES = ("contextlib", "contextvars", "difflib", "functools", "json", "os", "re", "threading")
 # Functions, classes, constants and the five tools. The other statements in those cells only try them out.
 KEPT = re.compile(r"def \w+|(?:@\w+\n)?class \w+|[A-Z_]+(?=:| =)|workspace =|get_weather,|register\(\w+")
@@ -52,7 +53,7 @@ def loop_files(folder: Path) -> dict[Path, str]:
             built = {name: code for name, code in built.items() if name not in statements} | statements
             files[folder / f"loop_{lesson.name[:2]}.py"] = _loop_text(lesson.name[:2], _joined(built))
         if folders.is_original(folder) and (statements := _tagged(lesson, "agent")):
-            files[folder.parent / "agentlab/course/lesson_16_agent.py"] = TUNED_HEAD + _joined(statements)
+            files[folder.parent / "agentlab/course/lesson_16_agent.py"] = TUNED_HEAD + _joined(statements) + TUNED_FOOT
     return files
 
 

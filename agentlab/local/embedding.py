@@ -15,6 +15,7 @@ import httpx2
 from agentlab.errors import UserError
 from agentlab.files import replace_file
 from agentlab.local import hub, model
+from agentlab.local.errors import LocalModelError
 from agentlab.testing.recordings import Origin
 from agentlab.text import Json, sendable
 
@@ -101,7 +102,7 @@ def _refusal(message: str) -> httpx2.Response:
 @functools.cache
 def _loaded(place: Path) -> tuple[Any, Any]:
     if not all(_is_whole(place, name) for name in SHA256):
-        raise model.LocalModelError("The embedding model is damaged. To mend it: agentlab download --embeddings")
+        raise LocalModelError("The embedding model is damaged. To mend it: agentlab download --embeddings")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is on by default, and this is read on import
     import onnxruntime
     import tokenizers

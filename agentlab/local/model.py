@@ -3,15 +3,14 @@
 import os
 from pathlib import Path
 
-import openai
 import platformdirs
 
-from agentlab.errors import UserError
 from agentlab.language import N_, tr
 
 NAME = "ibm-granite/granite-4.0-350m"
 REVISION = "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"  # the one that made the recordings
 DOWNLOAD_SIZE = "714 MB"
+MAX_TOKENS = 512  # in a reply of this model, which has nothing longer to say
 
 # The conversion gives the same bytes every time, so one checksum covers the download, the conversion and any copy.
 FILE_NAME = "granite-4.0-350m-q8-bf16.gguf"
@@ -21,10 +20,6 @@ FILE_SHA256 = "3d98c381a2ec2ecdaf7c04c1179f77bcd66cc42ea4cc6e557c880268e0000cb6"
 # This file has F16 weights, with which the model overflows and writes nonsense. It is never served.
 FAULTY_FILE_NAME = "granite-4.0-350m.gguf"
 FAULTY = N_("The model file from an earlier release can write nonsense, so it is not used. Download the model again.")
-
-
-class LocalModelError(UserError, openai.OpenAIError):
-    """The local model cannot answer. As an OpenAIError, this passes through the SDK unchanged."""
 
 
 def home() -> Path:

@@ -15,8 +15,8 @@ from collections.abc import AsyncIterator, Iterator
 import httpx2
 
 from agentlab.cancel import TICK, cancelled
-from agentlab.local import shared
-from agentlab.local.model import LocalModelError
+from agentlab.local import shared, warming
+from agentlab.local.errors import LocalModelError
 from agentlab.text import Json
 
 DIED = "The local model's server stopped before it had replied. It may have run out of memory. Try again."
@@ -29,6 +29,7 @@ def post(request: httpx2.Request, body: Json) -> httpx2.Response:
     server = None
     for _ in range(2):
         server = shared.address(broken=server)
+        warming.make_way(server, body)
         try:
             return _post(server, request.url.path, body, request.extensions.get("timeout", {}).get("read"))
         except (ConnectionError, http.client.HTTPException):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from agentlab.errors import UserError
-from agentlab.local import hub, llama, model, transformers_server
+from agentlab.local import hub, launcher, llama, model, transformers_server, users
 from agentlab.local.download import download
 from agentlab.testing.recordings import Origin
 from agentlab.wire.errors import NO_KEY
@@ -47,27 +47,25 @@ def serve(
     as_published: bool = False,
     port: int = 0,
     key: str = "",
-    context: int = llama.CONTEXT,
+    context: int = launcher.CONTEXT,
     use_llama: bool = True,
 ) -> Iterator[LocalServer]:
     """Serve a hub model, a folder or a GGUF file on loopback for the length of a `with` block."""
     port = free_port(port)
     with tempfile.TemporaryDirectory(prefix="agentlab-", ignore_cleanup_errors=True) as folder:
         weights = _find(wanted, Path(folder), use_llama)
+        users.mark_as_user(Path(folder))
+        settings = launcher.Settings(
+            str(weights.path), weights.name, key, folder, port, context, calls_as_text=as_published
+        )
         if weights.path.is_file():
-            llama.mark_as_user(Path(folder))
-            settings = llama.Settings(
-                str(weights.path), weights.name, key, folder, port, context, calls_as_text=as_published
+            process, _ = llama.start(
+                replace(settings, max_tokens=model.MAX_TOKENS) if wanted == model.NAME else settings
             )
-            if wanted != model.NAME:  # a model that reasons first needs room for that
-                settings = replace(settings, longest_reply=context)
-            process, _ = llama.start(settings)
             software = f"llama.cpp in xllamacpp {importlib.metadata.version('xllamacpp')}"
             software += ", Q8_0 and BF16" if wanted == model.NAME else ""
         else:
-            process, as_published = transformers_server.start(
-                weights.path, weights.name, Path(folder), port, as_published
-            )
+            process, as_published = transformers_server.start(settings)
             software = f"transformers serve {importlib.metadata.version('transformers')}, float32"
         try:
             origin = Origin(weights.name, weights.revision, software, as_published)
@@ -84,7 +82,7 @@ def _find(wanted: str, scratch: Path, use_llama: bool) -> Weights:
     path = Path(wanted).expanduser().resolve()
     if path.is_file() or path.suffix.lower() == ".gguf":
         return _gguf(path)
-    obstacle = llama.obstacle() if use_llama else "Recordings are made with transformers."
+    obstacle = llama.obstacle() if use_llama else "transformers was asked for."
     if wanted == model.NAME and not obstacle:
         return Weights(model.NAME, model.REVISION, download())
 

@@ -8,13 +8,15 @@ import socket
 import threading
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import filelock
 import psutil
 
 from agentlab.files import replace_file
-from agentlab.local import llama, model
+from agentlab.local import launcher, llama, model, users
+from agentlab.local.errors import LocalModelError
 
 CLASS_SERVER = "AGENTLAB_SERVER"
 ADDRESS_FILE = f"{model.FILE_NAME}.json"  # a server that has loaded another file is not found
@@ -34,9 +36,9 @@ def address(broken: Address | None = None) -> Address:
     if given := for_a_class():
         return given
     try:
-        folder = _private_folder()
+        folder = private_folder()
         with filelock.FileLock(folder / "start.lock"):
-            llama.mark_as_user(folder)
+            users.mark_as_user(folder)
             running = _running(folder)
             if running and running == broken:
                 with contextlib.suppress(psutil.Error):
@@ -44,7 +46,7 @@ def address(broken: Address | None = None) -> Address:
                 running = None
             return running or _start(folder)
     except OSError as error:
-        raise model.LocalModelError(
+        raise LocalModelError(
             f"The local model's server needs a folder of your own in {model.home()}, and cannot write there "
             f"({error.strerror}). Make room, or set AGENTLAB_HOME to another folder."
         ) from None
@@ -56,11 +58,11 @@ def for_a_class() -> Address | None:
         return None
     port, _, key = given.partition(":")
     if not (port.isdecimal() and key.isascii() and key.isprintable() and key):
-        raise model.LocalModelError(f"{CLASS_SERVER} must be a port and a key, as in 8090:secret.")
+        raise LocalModelError(f"{CLASS_SERVER} must be a port and a key, as in 8090:secret.")
     return Address(0, int(port), key)
 
 
-def _private_folder() -> Path:
+def private_folder() -> Path:
     # Two users may share AGENTLAB_HOME, and two computers may share a user's home folder.
     folder = model.home() / f"server-{quote(_user(), safe='')}-{socket.gethostname()}"
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -77,7 +79,7 @@ def _running(folder: Path) -> Address | None:
         known = Address(**json.loads((folder / ADDRESS_FILE).read_text(encoding="utf-8")))
         process = psutil.Process(known.pid)
         # After a crash, that number may have gone to another program.
-        is_ours = process.cmdline()[-1].endswith(llama.PROGRAM.name) and folder.samefile(process.cwd())
+        is_ours = process.cmdline()[-1].endswith(launcher.LLAMA.name) and folder.samefile(process.cwd())
     except (OSError, ValueError, TypeError, IndexError, psutil.Error):
         return None
     return known if is_ours else None
@@ -85,7 +87,8 @@ def _running(folder: Path) -> Address | None:
 
 def _start(folder: Path) -> Address:
     key, name = secrets.token_urlsafe(32), f"{model.NAME} (live)"
-    process, port = llama.start(llama.Settings(str(model.file()), name, key, str(folder), linger=LINGER, idle=IDLE))
+    limits: dict[str, Any] = {"max_tokens": model.MAX_TOKENS, "linger": LINGER, "idle": IDLE}
+    process, port = llama.start(launcher.Settings(str(model.file()), name, key, str(folder), **limits))
     threading.Thread(target=process.wait, daemon=True).start()  # or it would stay on as a zombie
     started = Address(process.pid, port, key)
     replace_file(folder / ADDRESS_FILE, json.dumps(asdict(started)).encode("utf-8"))

@@ -14,7 +14,7 @@ import pydantic
 
 from agentlab import language
 from agentlab.cancel import setting
-from agentlab.course import fallthrough, folders
+from agentlab.course import folders
 from agentlab.course.classroom.lessons import Lesson, lessons_in
 from agentlab.course.errors import CourseError
 from agentlab.files import read_versioned, replace_file
@@ -67,7 +67,7 @@ def _changing() -> Iterator[Progress]:
     folder = Path.cwd()
     with contextlib.ExitStack() as stack:
         saved = None
-        if folders.is_a_course(folder) and not folders.is_original(folder) and not fallthrough.is_held_to_recordings():
+        if folders.is_a_course(folder) and not folders.is_original(folder) and not folders.is_held_to_recordings():
             with contextlib.suppress(OSError, CourseError):  # a file that cannot be read is never overwritten
                 stack.enter_context(filelock.FileLock(folder / f"{FILE}.lock", timeout=5))  # each lesson has a kernel
                 saved = load(folder)

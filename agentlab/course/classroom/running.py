@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from agentlab.course import fallthrough
+from agentlab.course import folders
 from agentlab.course.classroom import worker
 from agentlab.course.classroom.worker import Step
 from agentlab.drivers import keeper
@@ -34,7 +34,7 @@ def clean_environment() -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="agentlab-", ignore_cleanup_errors=True) as home:
         clean = {name: os.environ[name] for name in INHERITED if name in os.environ}
         clean |= {"HOME": home, "USERPROFILE": home, "PYTHONUSERBASE": site.getuserbase()}
-        with patch.dict(os.environ, clean | {fallthrough.RECORDED_ONLY: "1", "MPLBACKEND": "agg"}, clear=True):
+        with patch.dict(os.environ, clean | {folders.RECORDED_ONLY: "1", "MPLBACKEND": "agg"}, clear=True):
             yield
 
 

@@ -1,0 +1,111 @@
+"""The training loop: LoRA on every linear layer, with a checkpoint from which an interrupted run goes on."""
+
+import io
+import math
+import sys
+import time
+import timeit
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+import transformers
+from tqdm import tqdm
+
+from agentlab.errors import UserError
+from agentlab.files import replace_file
+from agentlab.local.finetune.examples import Example, groups
+from agentlab.local.finetune.gradients import ROW, batch_loss
+
+RANK, WARMUP_STEPS = 16, 3
+CHECKPOINT_SECONDS = 20
+# For the estimates. They were fitted to the course's model on a CPU.
+OPERATIONS_A_WEIGHT, FIXED_BYTES, BYTES_A_TOKEN = 5.0, 0.9e9, 2.0e6
+
+
+@dataclass
+class History:
+    losses: list[float] = field(default_factory=list)  # one for each step that is done
+    held_out_before: float = math.nan
+    held_out_after: float = math.nan
+    seconds: float = 0
+
+
+def load(folder: Path, seed: int) -> Any:
+    """The base model with a new adapter, on a GPU if there is one."""
+    torch.manual_seed(seed)
+    base = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+    model = peft.get_peft_model(base, peft.LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules="all-linear"))
+    return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+
+
+def estimate(model: Any, batches: list[list[Example]]) -> tuple[float, float]:
+    """Seconds and bytes. The speed is that of a matrix product on this computer."""
+    matrix = torch.ones(1024, 1024, device=model.device)
+    speed = 2 * 1024**3 / min(timeit.repeat(lambda: (matrix @ matrix)[0, 0].item(), number=1, repeat=5))
+    lengths = [(shared, [len(each.tokens) - shared for each in group]) for b in batches for shared, group in groups(b)]
+    tokens = sum(shared + sum(own) for shared, own in lengths)
+    at_once = max((shared + max(ROW, *own) for shared, own in lengths), default=0)
+    weights = model.num_parameters()
+    return tokens * weights * OPERATIONS_A_WEIGHT / speed, FIXED_BYTES + 4 * weights + BYTES_A_TOKEN * at_once
+
+
+class Trainer:
+    def __init__(self, model: Any, batches: list[list[Example]], learning_rate: float, checkpoint: Path) -> None:
+        self.model, self.batches, self.checkpoint, self.history = model, batches, checkpoint, History()
+        self.weights = [weight for weight in model.parameters() if weight.requires_grad]
+        self.optimizer = torch.optim.AdamW(self.weights, learning_rate, weight_decay=0)
+        self.learning_rate = learning_rate
+        if checkpoint.exists():
+            self._restore()
+
+    def train(self, held_out: list[Example]) -> History:
+        history, saved = self.history, time.monotonic()
+        if not history.losses:
+            history.held_out_before = self._loss_of(held_out)
+        done = len(history.losses)
+        bar = tqdm(self.batches[done:], "Training", len(self.batches), initial=done, unit="step", file=sys.stderr)
+        for batch in bar:
+            start = time.monotonic()
+            history.losses.append(self._step(batch))
+            history.seconds += time.monotonic() - start
+            if time.monotonic() - saved > CHECKPOINT_SECONDS or len(history.losses) in (1, len(self.batches)):
+                self._save()
+                saved = time.monotonic()
+            bar.set_postfix_str(f"loss {history.losses[-1]:.3f}", refresh=False)
+        history.held_out_after = self._loss_of(held_out)
+        return history
+
+    def _step(self, batch: list[Example]) -> float:
+        # The rate rises for a few steps, and then falls along half a cosine.
+        step = len(self.history.losses)
+        share = min(1, (step + 1) / WARMUP_STEPS) * (1 + math.cos(math.pi * step / len(self.batches))) / 2
+        self.optimizer.param_groups[0]["lr"] = self.learning_rate * share
+        if not math.isfinite(loss := batch_loss(self.model, batch)):
+            raise UserError(f"The loss at step {step + 1} is not a number. Try a lower --learning-rate.")
+        torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return loss
+
+    def _loss_of(self, examples: list[Example]) -> float:
+        with torch.no_grad():
+            return batch_loss(self.model, examples)
+
+    def _save(self) -> None:
+        state = {"adapter": peft.get_peft_model_state_dict(self.model), "optimizer": self.optimizer.state_dict()}
+        torch.save(state | {"history": asdict(self.history)}, data := io.BytesIO())
+        replace_file(self.checkpoint, data.getvalue())
+
+    def _restore(self) -> None:
+        try:
+            state = torch.load(self.checkpoint, self.model.device, weights_only=True)
+        except Exception as error:  # torch has no one type for a damaged file
+            raise UserError(
+                f"{self.checkpoint} is damaged ({type(error).__name__}). Delete it to start again."
+            ) from None
+        peft.set_peft_model_state_dict(self.model, state["adapter"])
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.history = History(**state["history"])
