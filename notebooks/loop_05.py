@@ -1,5 +1,6 @@
 """The agent as lesson 05 leaves it. This file is generated from the cells that built it."""
 
+import inspect
 import json
 import os
 import re
@@ -14,11 +15,20 @@ MODEL = os.environ.get("AGENTLAB_MODEL", "recorded")
 
 workspace = scratch_folder("workspace")
 get_weather, query_database, calculate, read_file, write_file = (each.function for each in standard_tools(workspace))
+JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
-def register(function: Callable, description: str, **parameters: str) -> None:
-    properties = {name: {"type": "string", "description": text} for name, text in parameters.items()}
-    schema = {"type": "object", "properties": properties, "required": list(parameters)}
+def properties_of(function: Callable, parameters: dict) -> dict:
+    signature = inspect.signature(function, eval_str=True)
+    signature.bind(**parameters)  # raises if a parameter is missing or misspelled
+    types = {name: JSON_TYPES.get(signature.parameters[name].annotation) for name in parameters}
+    if None in types.values():
+        raise TypeError(f"Give each parameter of {function.__name__} a type hint: str, int, float or bool.")
+    return {name: {"type": types[name], "description": text} for name, text in parameters.items()}
+
+
+def register(function: Callable, description: str, /, **parameters: str) -> None:
+    schema = {"type": "object", "properties": properties_of(function, parameters), "required": list(parameters)}
     about = {"name": function.__name__, "description": description, "parameters": schema}
     TOOL_FUNCTIONS[function.__name__] = function
     by_name = {each["function"]["name"]: each for each in TOOL_SCHEMAS}

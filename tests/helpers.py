@@ -121,7 +121,7 @@ def wait_for(condition, seconds=120):
 
 
 def end_with_its_children(process):
-    """Jupyter can wait for ever on a kernel that is just restarting."""
+    """Jupyter can wait forever on a kernel that is just restarting."""
     started = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
     process.terminate()
     for each in psutil.wait_procs(started, 8)[1]:

@@ -127,7 +127,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--save", type=Path, default=Path("agentlab-eval.jsonl"), help="results, and where to resume from")
     sub.add_argument("--yes", action="store_true", help="start without asking")
     sub.add_argument("--no-recover", action="store_true", help="do not run calls that are written as text")
-    sub.add_argument("--no-repair", action="store_true", help="do not mend arguments")
+    sub.add_argument("--no-repair", action="store_true", help="do not fix arguments")
 
     sub = command("finetune", "finetune:finetune", "Train the model on your own conversations, with LoRA.")
     sub.add_argument("conversations", type=Path, metavar="CONVERSATIONS.jsonl", help="in OpenAI's fine-tuning format")

@@ -2,24 +2,25 @@
 
 import json
 import os
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import urlsplit
 
 import httpx2
 import openai
 
-from agentlab.course import bridge
+from agentlab.course.endpoint_http import AsyncHttp, Http
 from agentlab.course.errors import CourseError
 from agentlab.evaluation.setting import DETAILS
 from agentlab.local import network, serving
 from agentlab.testing import offline
 from agentlab.text import Json
-from agentlab.wire import errors, responses
+from agentlab.wire import errors
 
 API, OPTIONS = "AGENTLAB_API", "AGENTLAB_OPTIONS"
 EXAMPLE = '{"reasoning_effort": "none"}'
 OPTIONS_CURE = f"If it wants a request option, set {OPTIONS} to JSON, such as {EXAMPLE}."
 RESPONSES_CURE = f"This model wants the Responses API. Set {API}=responses."
+TIMEOUT, DEFAULT_TIMEOUT = "AGENTLAB_TIMEOUT", 120  # seconds
 SET_BY_LESSONS = {"model", "messages", "input", "tools", "stream"}
 
 
@@ -46,8 +47,8 @@ def client() -> openai.OpenAI:
     url = url or "https://api.openai.com/v1"
     if trust_env := _may_use_proxy(_host(url)):
         network.check_settings()
-    http = _Http(follow_redirects=True, trust_env=trust_env)
-    made = http.owner = openai.OpenAI(base_url=url, api_key=key or errors.NO_KEY, http_client=http)
+    http = Http(follow_redirects=True, trust_env=trust_env)
+    made = http.owner = openai.OpenAI(base_url=url, api_key=key or errors.NO_KEY, http_client=http, timeout=_timeout())
     DETAILS[made] = {"options": request_options(), "api": api()}
     if (local := setting(serving.NAME).partition(" "))[0] == url:
         DETAILS[made]["address"] = local[2]
@@ -55,8 +56,15 @@ def client() -> openai.OpenAI:
     return made
 
 
+def _timeout() -> httpx2.Timeout:
+    seconds = setting(TIMEOUT) or str(DEFAULT_TIMEOUT)
+    if not seconds.isdecimal() or not 0 < int(seconds) <= 86_400:
+        raise CourseError(f"{TIMEOUT} must be a whole number of seconds from 1 to 86400, not {seconds!r}.")
+    return httpx2.Timeout(int(seconds), connect=10)
+
+
 def _async_http(owner: openai.OpenAI) -> httpx2.AsyncClient:
-    http = _AsyncHttp(follow_redirects=True, trust_env=_may_use_proxy(owner.base_url.host))
+    http = AsyncHttp(follow_redirects=True, trust_env=_may_use_proxy(owner.base_url.host))
     http.owner = owner
     return http
 
@@ -67,53 +75,8 @@ def explain(error: openai.OpenAIError, client: openai.OpenAI) -> str:
         body = getattr(error, "body", None)
         return str(body.get("message") if isinstance(body, dict) else error.__cause__ or error)
     explanation = errors.explain(error, client).replace(errors.WANTS_RESPONSES, RESPONSES_CURE)
+    explanation = explanation.replace("raise the client's timeout", f"set {TIMEOUT} to more seconds")
     return f"{explanation}\n{OPTIONS_CURE}" if errors.CURES[400] in explanation else explanation
-
-
-class _Http(httpx2.Client):
-    """Every request passes through here, whether a lesson, the package or a framework makes it."""
-
-    owner: openai.OpenAI
-
-    def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        response = super().send(sent := _as_configured(request, self.owner), **options)
-        if response.is_error:
-            return _without_key(response, response.read(), self.owner)
-        return response if sent.url == request.url else bridge.chat_response(response, errors.address(self.owner))
-
-
-class _AsyncHttp(httpx2.AsyncClient):
-    owner: openai.OpenAI
-
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        response = await super().send(sent := _as_configured(request, self.owner), **options)
-        if response.is_error:
-            return _without_key(response, await response.aread(), self.owner)
-        return response if sent.url == request.url else bridge.chat_response(response, errors.address(self.owner))
-
-
-def _as_configured(request: httpx2.Request, client: openai.OpenAI) -> httpx2.Request:
-    """With the options and in the API that the environment names. An option that the request sets itself wins."""
-    options, translates, url = DETAILS[client]["options"], DETAILS[client]["api"] == "responses", request.url
-    if not (options or translates) or not url.path.endswith(("/chat/completions", "/responses")):
-        return request
-    body, headers = json.loads(request.content), request.headers.copy()
-    if translates and url.path.endswith("/chat/completions"):
-        url = url.copy_with(path=url.path.removesuffix("/chat/completions") + "/responses")
-        body = bridge.responses_body(body, errors.address(client))
-    is_responses = url.path.endswith("/responses")
-    body = responses.merged(responses.translated(options), body) if is_responses else options | body
-    del headers["Content-Length"]
-    return httpx2.Request(request.method, url, headers=headers, json=body, extensions=request.extensions)
-
-
-def _without_key(response: httpx2.Response, content: bytes, client: openai.OpenAI) -> httpx2.Response:
-    """A notebook's outputs are saved and handed in, so no error may quote the key, even one that a cell prints."""
-    text = errors.without_key(content.decode("utf-8", errors="replace"), client)
-    if response.status_code in (401, 403):
-        text = json.dumps({"error": {"message": errors.refusal(response.status_code, text, client)}})
-    headers = {name: value for name, value in response.headers.items() if not name.startswith("content-")}
-    return httpx2.Response(response.status_code, headers=headers, text=text, request=response.request)
 
 
 def request_options() -> Json:

@@ -40,12 +40,12 @@ class FallThrough(offline.SlowTransport):
                 in_notebook.label(visible(f"recorded replies of {self.origin.model}"))
             if path == CHAT and not only and _may_warm():
                 in_notebook.cell.replayed = for_local_model(_opening(body), path, self.origin)
-            return offline.as_response(exchange["reply"])
+            return offline.as_recorded(exchange["reply"])
         if advice := self._why_not_live(only):
             missing = "The local model was asked for." if only == "local" else self.player.missing(body, path)
             raise NotRecorded(missing, advice)
         if not in_notebook.cell.is_local:
-            in_notebook.label(LIVE if only == "local" else self._label(body, path), local=True)
+            in_notebook.label(self._label(body, path, only), local=True)
         if self.embeds:
             return embedding.respond(body)
         return relay.post(request, for_local_model(body, path, self.origin))
@@ -64,13 +64,13 @@ class FallThrough(offline.SlowTransport):
             return None if is_there else in_notebook.how_to_download(embedding.DOWNLOAD_SIZE, "--embeddings")
         return None if can_go_live() else how_to_go_live()
 
-    def _label(self, body: Json, path: str) -> str:
+    def _label(self, body: Json, path: str, only: str | None) -> str:
         if self.embeds:
             return f"live {embedding.NAME}, on this computer"
         if path == RESPONSES:
             return f"{LIVE}, through Responses"
         standing_in = "" if self.origin.model == model.NAME else f", in place of {visible(self.origin.model)}"
-        difference = self.player.nearest(body, path)
+        difference = None if only else self.player.nearest(body, path)
         return f"{LIVE}{standing_in}" + (f" ({difference.path} is new)" if difference else "")
 
 

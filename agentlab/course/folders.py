@@ -48,8 +48,9 @@ def need(*names: str) -> None:
     for name in names:
         if not (original := originals() / name).exists():
             raise CourseError(f"The course has no file or folder {name!r}.")
-        for file in [original] if original.is_file() else sorted(original.glob("[!_]*")):
-            if not os.path.lexists(copy := file.relative_to(originals())):
+        for file in [original] if original.is_file() else sorted(original.rglob("*")):
+            copy = file.relative_to(originals())
+            if file.is_file() and "__pycache__" not in copy.parts and not os.path.lexists(copy):
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 replace_file(copy.resolve(), file.read_bytes())
 

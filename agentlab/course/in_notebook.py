@@ -13,6 +13,7 @@ import httpx2
 import openai
 
 from agentlab.course import endpoint, folders
+from agentlab.course.endpoint_http import NoMessage
 from agentlab.language import N_, tr
 from agentlab.local import relay, warming
 from agentlab.text import Json, visible
@@ -62,7 +63,7 @@ def _watch(shell: Any) -> None:
     shell.events.register("pre_run_cell", lambda info: warming.may_work.clear())
     shell.events.register("post_run_cell", _after_cell)
     if not shell.custom_exceptions:  # IPython has room for one handler, and the learner's own comes first
-        shell.set_custom_exc((openai.APIError,), _show_briefly)
+        shell.set_custom_exc((openai.APIError, NoMessage), _show_briefly)
 
 
 def _after_cell(result: Any) -> None:

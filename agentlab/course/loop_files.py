@@ -38,7 +38,7 @@ from agentlab.toolbox import editing_tools, standard_tools
 
 '''
 TUNED_FOOT = "\n\ntuned_agent = TunedAgent\n"
-MODULES = ("contextlib", "contextvars", "difflib", "functools", "json", "os", "re", "threading")
+MODULES = ("contextlib", "contextvars", "difflib", "functools", "inspect", "json", "os", "re", "threading")
 # Functions, classes, constants and the five tools. The other statements in those cells only try them out.
 KEPT = re.compile(r"def \w+|(?:@\w+\n)?class \w+|[A-Z_]+(?=:| =)|workspace =|get_weather,|register\(\w+")
 VERSION = re.compile(r"\b(run_agent|run_call)_\d\d\b")  # the next lesson has these under their plain names

@@ -21,10 +21,12 @@ from agentlab.text import visible
 from agentlab.wire import errors
 
 DEFAULT_MODEL = local_model.NAME
+FINETUNED = local_model.home() / "granite-4.0-350m-finetuned.gguf"  # docs/finetuning.md has the command that makes it
 SETUPS = {  # the servers that lessons are recorded on: the model, and whether it is served as published
     "native": (DEFAULT_MODEL, False),
     "text": (DEFAULT_MODEL, True),
     "larger": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", True),
+    "finetuned": (str(FINETUNED), False),
     "embeddings": (embedding.NAME, True),
 }
 

@@ -102,7 +102,7 @@ def _refusal(message: str) -> httpx2.Response:
 @functools.cache
 def _loaded(place: Path) -> tuple[Any, Any]:
     if not all(_is_whole(place, name) for name in SHA256):
-        raise LocalModelError("The embedding model is damaged. To mend it: agentlab download --embeddings")
+        raise LocalModelError("The embedding model is damaged. To fix it: agentlab download --embeddings")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is on by default, and this is read on import
     import onnxruntime
     import tokenizers

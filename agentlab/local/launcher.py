@@ -16,7 +16,7 @@ LLAMA = Path(__file__).with_name("llama_process.py")
 TRANSFORMERS = Path(__file__).with_name("transformers_process.py")
 LOG = "server.log"
 CONTEXT = 8192  # tokens. Each takes 28 kB of memory with the course's model.
-MAX_TOKENS = 1024  # in a reply, unless the request sets its own limit. A model can repeat itself for ever.
+MAX_TOKENS = 1024  # in a reply, unless the request sets its own limit. A model can repeat itself forever.
 MAX_THREADS = 8
 
 

@@ -38,5 +38,5 @@ def _why_not(settings: launcher.Settings, log: str) -> str:
     first_error = next((line.partition(" E ")[2] for line in log.splitlines() if " E " in line), "nothing")
     return (
         f"llama.cpp could not load {settings.file}. Check that the file is whole, and that memory is free. "
-        f"`agentlab download` mends the course's own.\nIt said: {visible(first_error[:300])}"
+        f"`agentlab download` fixes the course's own.\nIt said: {visible(first_error[:300])}"
     )

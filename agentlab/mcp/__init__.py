@@ -76,7 +76,7 @@ def is_url(text: str) -> bool:
 
 
 def _is_usable(tool: types.Tool) -> bool:
-    """You cannot mend a stranger's schema, and one bad one must not cost you the other tools."""
+    """You cannot fix a stranger's schema, and one bad one must not cost you the other tools."""
     try:
         SchemaChecker(tool.input_schema).check_itself()
     except BrokenSchema as error:

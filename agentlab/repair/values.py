@@ -43,7 +43,7 @@ class Reshaper:
         self.visits += 1
         if not isinstance(schema, dict) or self.visits > MAX_VISITS or hops > 20:
             return value
-        # A pydantic model's schema allows the keys that it would drop, so what is valid there may still need mending.
+        # A pydantic model's schema allows the keys that it would drop, so what is valid there may still need repairing.
         valid = not (self.closed and _holds_an_object(value)) and self.checker.accepts(value, schema)
         if valid and not has_whole_float(value):
             return value

@@ -43,7 +43,7 @@ def replay(path: str | os.PathLike[str]) -> openai.OpenAI:
             return refusal
         body = json.loads(request.content)
         if exchange := player.find(body, request.url.path):
-            return offline.as_response(exchange["reply"])
+            return offline.as_recorded(exchange["reply"])
         raise NotRecorded(player.missing(body, request.url.path), ADVICE)
 
     return offline.client_on(httpx2.MockTransport(handle))

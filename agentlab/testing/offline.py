@@ -64,7 +64,11 @@ def async_twin(client: openai.OpenAI) -> openai.AsyncOpenAI:
     """An asynchronous client on the same source as one from `scripted`, `record`, `replay` or `connect`."""
     http = ASYNC_HTTP[client](client) if client in ASYNC_HTTP else None
     return openai.AsyncOpenAI(
-        base_url=client.base_url, api_key=client.api_key, max_retries=client.max_retries, http_client=http
+        base_url=client.base_url,
+        api_key=client.api_key,
+        max_retries=client.max_retries,
+        timeout=client.timeout,
+        http_client=http,
     )
 
 
@@ -91,6 +95,11 @@ def forward(client: openai.OpenAI, request: httpx2.Request) -> httpx2.Response:
         raise
     kind = {"content-type": response.headers.get("content-type", "")}
     return httpx2.Response(response.status_code, headers=kind, content=response.read(), request=response.request)
+
+
+def as_recorded(reply: Json | list[Json]) -> httpx2.Response:
+    """The only error that a recording holds is that a request was too long for the context window."""
+    return httpx2.Response(400, json=reply) if list(reply) == ["error"] else as_response(reply)
 
 
 def as_response(reply: Json | list[Json]) -> httpx2.Response:

@@ -14,7 +14,7 @@ from agentlab.testing.recording_file import RecordingFile
 from agentlab.testing.recordings import NotRecorded, Origin, Player, Recording, exchange
 from agentlab.text import Json
 from agentlab.wire import chat, responses
-from agentlab.wire.errors import BadReply
+from agentlab.wire.errors import TOO_LONG, BadReply
 
 APIS = {CHAT: chat, RESPONSES: responses}
 
@@ -35,14 +35,14 @@ class Recorder(offline.SlowTransport):
         body, path = json.loads(request.content), request.url.path
         origin = self.origin if self.origin.model else replace(self.origin, model=str(body.get("model")))
         if known := self._find(body, path, origin):
-            return offline.as_response(known["reply"])
+            return offline.as_recorded(known["reply"])
         if not (new := self.reusable.find(body, path)):
             response = self.post(request)
             if (reply := _whole_reply(response, path, bool(body.get("stream")))) is None:
-                return response  # a fault is not what the model says, and must not be replayed for ever
+                return response  # a fault is not what the model says, and must not be replayed forever
             new = exchange(body, reply, path)
         with self.file.lock:
-            return offline.as_response((self._find(body, path, origin) or self.file.add(new, origin))["reply"])
+            return offline.as_recorded((self._find(body, path, origin) or self.file.add(new, origin))["reply"])
 
     def _find(self, body: Json, path: str, origin: Origin) -> Json | None:
         known, held = self.file.find(body, path), self.file.origin
@@ -54,9 +54,10 @@ class Recorder(offline.SlowTransport):
 
 
 def _whole_reply(response: httpx2.Response, path: str, streamed: bool) -> Json | list[Json] | None:
-    if response.is_error:
-        return None
     try:
+        if response.is_error:  # a request that is too long will always be, so that refusal is kept
+            is_too_long = response.status_code == 400 and TOO_LONG.search(response.text)
+            return {"error": response.json()["error"]} if is_too_long else None
         if not streamed:
             reply: Json = response.json()
             if path in APIS:

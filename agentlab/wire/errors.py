@@ -128,7 +128,7 @@ def explain(error: openai.OpenAIError, client: Client) -> str:
                 return f"{server} wants a key, and no key is set. Set OPENAI_API_KEY.\n{said}".rstrip()
         cure = CURES.get(error.status_code, "Try again later, or look at the server's log.")
         if error.status_code in (407, 502, 503, 504) and (variable := _proxy_variable(error.request.url)):
-            cure = f"That may be the answer of the proxy in {variable}. To go round it, add this host to NO_PROXY."
+            cure = f"That may be the answer of the proxy in {variable}. To bypass it, add this host to NO_PROXY."
         elif error.request.url.path.endswith("/responses"):
             cure = NO_RESPONSES if error.status_code == 404 else cure
         elif "/responses" in str(error):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import httpx2
 
+from agentlab.drivers import keeper
+
 with socket.create_server(("127.0.0.1", 0)) as free:
     PORT = free.getsockname()[1]  # the same after a restart, so that an open page goes on working
 URL = f"http://127.0.0.1:{PORT}"
@@ -19,9 +21,7 @@ running: list[subprocess.Popen] = []
 def kill() -> None:
     """With no warning, as in a power cut."""
     while running:
-        process = running.pop()
-        process.kill()
-        process.wait()
+        keeper.kill(running.pop())
 
 
 def start(project: Path) -> None:
@@ -30,7 +30,9 @@ def start(project: Path) -> None:
     log = project / "server.log"
     command = [sys.executable, "-m", "uvicorn", "app:app", "--host", "127.0.0.1", "--port", str(PORT)]
     with log.open("wb") as output:
-        running.append(subprocess.Popen(command, cwd=project, stdout=output, stderr=output))
+        # In a session of its own, an interrupt of the kernel does not reach it. The keeper ends it with the kernel.
+        options = {"cwd": project, "stdout": output, "stderr": output, "start_new_session": True}
+        running.append(subprocess.Popen(keeper.kept(command), **options))
     while running[0].poll() is None:
         try:
             httpx2.get(URL, trust_env=False)

@@ -198,3 +198,11 @@ def test_refresh_saves_real_outputs_and_leaves_a_failing_lesson_alone(agentlab, 
     status, output = agentlab("refresh", "--folder", ".")
     assert status == 1 and "ZeroDivisionError" in output and (tmp_path / "01_bad.ipynb").read_bytes() == before
     assert nbformat.read(tmp_path / "00_good.ipynb", 4).cells[0].outputs[0].data == {"text/plain": "42"}
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["progress"]])
+def test_quick_commands_load_no_heavy_library(arguments, tmp_path):
+    assert command("init", "agentlab-course", cwd=tmp_path).returncode == 0
+    done = command(*arguments, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
+    loaded = {line.rpartition("|")[2].strip() for line in done.stdout.splitlines()}
+    assert done.returncode == 0 and "argparse" in loaded and not loaded & {"openai", "pydantic", "pandas", "IPython"}

@@ -14,7 +14,11 @@ from agentlab.course.exercises import EXERCISES
 
 LOOP = runpy.run_path(max((ROOT / "notebooks").glob("loop_*.py")))  # the names that a lesson has defined by then
 LATER = """
-import inspect, itertools, math
+import fnmatch, inspect, itertools, math, shlex
+import numpy as np
+from pathlib import Path
+from agentlab.testing import asks_for, scripted
+def demonstrate(tools, question, *replies): return Agent(tools, scripted(replies), "scripted").run(question)
 from collections.abc import Iterable, Iterator
 from typing import Literal, get_args, get_origin
 from agentlab import *
@@ -210,7 +214,7 @@ SLIPS = [  # exercise, text in its solution, what it is changed to, and words fr
     ("14-agent", ", max_steps=6", "", "Set max_steps"),
     ("14-debug", "tool not offered", "weak model", "what each step sent"),
     ("14-debug", "no return value", "limit too low", "only ended it"),
-    ("14-loop", "stale(pairs) >= 4", "False", "same call for ever (lesson 06)"),
+    ("14-loop", "stale(pairs) >= 4", "False", "same call forever (lesson 06)"),
     ("14-loop", '!= "auto"', '== "confirm"', "confirm_always"),
     ("14-loop", 'chosen.permission != "auto" and ', "", "Two calls"),
     ("14-loop", "is not True", "is False", "No clear yes"),
@@ -269,6 +273,32 @@ SLIPS = [  # exercise, text in its solution, what it is changed to, and words fr
     ("19-policy", "return False", "return PAUSE", "the answer is False, not PAUSE"),
     ("19-policy", "def approve(request):", "def approve(request, taken=taken().copy):", "after the approver was made"),
     ("19-policy", "else PAUSE", "else False", "the answer is PAUSE, not False"),
+    ("12-cache", "break", "continue", "after the first difference"),
+    ("12-cache", "- shared, prompt", "- shared, previous or prompt", "only the previous prompt"),
+    ("20-loss", " / len(losses)", "", "mean, not the sum"),
+    ("20-loss", "len(losses)", "len(trained)", "also when you divide"),
+    ("20-loss", "math.log(", "math.log2(", "natural logarithm"),
+    ("20-merge", "scale * A", "A", "by `scale`"),
+    ("20-merge", "return W + scale * A @ B", "W += scale * A @ B; return W", "changed W itself"),
+    ("20-merge", "A @ B", "B @ A", "order of A and B"),
+    ("20-data", "in runs]", "in runs[1:]]", "call a tool always"),
+    ("20-data", "Where is book {book}?", "Where is it?", "You have 2"),
+    ("20-data", "run.messages for", "run.messages[:-1] for", "End each conversation"),
+    ("21-allowed", "words[: len(prefix)] == prefix", '" ".join(words).startswith(" ".join(prefix))', "whole words"),
+    ("21-allowed", "shlex.split(command)", "command.split()", "shlex.split"),
+    ("21-allowed", "except ValueError", "except KeyError", "cannot be split"),
+    ("21-tampered", "before.keys() | after.keys()", "before", "new file counts"),
+    ("21-tampered", "before.keys() | after.keys()", "after", "deleted file counts"),
+    ("22-resource", "(folder / path).resolve()", "folder.resolve() / path", "outside the skill"),
+    (
+        "22-resource",
+        "file.is_relative_to(folder.resolve())",
+        "str(file).startswith(str(folder.resolve()))",
+        "whole folders",
+    ),
+    ("22-resource", " or not file.is_file()", "", "Raise a ToolError"),
+    ("22-budget", "dict.fromkeys(ranked)", "ranked", "only once"),
+    ("22-budget", "<= budget", "< budget", "equals the budget"),
 ]
 OTHER_RIGHT_ANSWERS = [
     ("16-numbers", 'float(found.replace(",", ""))', 'json.loads(found.replace(",", ""))'),

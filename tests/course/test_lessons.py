@@ -48,7 +48,7 @@ def solved(lesson):
     return notebook
 
 
-@each_lesson_but("10", "13", "16", "17", "19")
+@each_lesson_but("10", "13", "16", "17", "19", "20", "21")
 def test_solutions_pass_in_place_then_each_cell_gives_the_same_again_and_nothing_goes_online(lesson, offline):
     sources = [cell.source for cell in code_cells(solved(lesson))]
     ran = run_cells(*sources, *reversed(sources))
@@ -71,7 +71,7 @@ def test_no_cell_gives_a_new_meaning_to_a_name_that_an_earlier_cell_uses(lesson)
 
 
 def test_lesson_18_searches_the_pages_as_they_are_now():
-    cells = sources("18_search", "18-01", "18-03", "18-09")
+    cells = sources("18_search", "18-01", "18-chunks", "18-03", "18-09")
     *_, found = run_cells(*cells, 'PAGES["zebra"] = "Zebras live upstairs."\nby_words("zebras")')
     assert shown(found) == "['zebra']"
 
@@ -97,11 +97,20 @@ def test_the_loop_so_far_is_what_the_cells_make():
 
 @each_lesson
 def test_a_lesson_ends_by_pointing_at_code_that_exists(lesson):
-    pointer = read(lesson).cells[-1].source.partition("## In the package")[2]
+    pointer = "".join(cell.source.partition("## In the package")[2] for cell in read(lesson).cells)
     files = re.findall(r"`(agentlab/[\w/.]+)`", pointer)
     assert files and all((ROOT / file).is_file() for file in files)
     code = "".join((ROOT / file).read_text(encoding="utf-8") for file in files)
     assert [name for name in re.findall(r"`(\w+)\(\)`", pointer) if f"def {name}(" not in code] == []
+
+
+@each_lesson
+def test_a_lesson_has_figures_and_further_reading(lesson):
+    cells = read(lesson).cells
+    plots = sum("image/png" in output.get("data", ()) for cell in cells for output in cell.get("outputs", ()))
+    assert plots + sum(cell.source.count("```mermaid") for cell in cells) >= (1 if lesson.stem == "00_setup" else 3)
+    reading = "".join(cell.source.partition("## Further reading")[2].partition("##")[0] for cell in cells)
+    assert reading.count("](https://") in (2, 3)
 
 
 AWKWARD = {  # scripted stand-ins for a live model
@@ -169,7 +178,7 @@ fallthrough.Player.find = fallthrough.Player.nearest = lambda self, body, path: 
         for lesson, model in itertools.product(LESSONS, ["says nothing", "only talks"])
         # An evaluation goes live only when asked, and the stand-in has no tokenizer for lessons 15 and 18.
         # In lesson 09, pydantic-ai raises at a second empty reply, as it should.
-        if lesson.name[:2] not in ("10", "15", "16", "17", "18", "19")
+        if lesson.name[:2] not in ("10", "12", "15", "16", "17", "18", "19", "20", "21", "22")
         and (lesson.stem, model) != ("09_decorator", "says nothing")
     ],
 )
@@ -191,7 +200,7 @@ def sources(lesson, *ids):
 
 
 def test_registering_again_replaces_a_tool_and_the_cell_of_five_removes_a_sixth():
-    *start, five = sources("02_the_loop", "be285395", "7c791ec9", "64f44bca", "6f0f7e0c")
+    *start, five = sources("02_the_loop", "be285395", "7c791ec9", "02-properties", "64f44bca", "6f0f7e0c")
     sixth = "def sixth(): return {0}\nregister(sixth, 'Version {0}.')"
     look = "len(TOOL_SCHEMAS), TOOL_SCHEMAS[-1]['function']['description'], TOOL_FUNCTIONS.get('sixth', str)()"
     *_, replaced, _, removed = run_cells(*start, five, sixth.format(1), sixth.format(2), look, five, look)
@@ -205,8 +214,8 @@ def test_lesson_03_keeps_its_evidence_after_the_learner_mends_the_script(tmp_pat
     block = script[script.index("if __name__") : script.index("# The tools")]
     (course / "weather_agent.py").write_text(script.replace(block, "") + block, encoding="utf-8")
     saved = code_cells(read(course / "03_empty_tools.ipynb"))
-    *cells, mended = run_cells(*(cell.source for cell in saved), 'run_script("weather_agent.py")', cwd=course)
-    assert list(map(shown, cells)) == list(map(shown, saved)) and "Paris: 18" in shown(mended)
+    *cells, fixed = run_cells(*(cell.source for cell in saved), 'run_script("weather_agent.py")', cwd=course)
+    assert list(map(shown, cells)) == list(map(shown, saved)) and "Paris: 18" in shown(fixed)
 
 
 def test_lesson_13_keeps_one_server_however_often_its_cells_run():
@@ -220,7 +229,7 @@ def test_the_capstones_script_runs_on_an_endpoint_with_no_key(http, monkeypatch)
     monkeypatch.setenv("AGENTLAB_MODEL", "m")
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     talk = "subprocess.check_output([sys.executable, 'rooms.py', 'Book.'], cwd=project, encoding='utf-8')"
-    ran = run_cells(*sources("14_capstone", "14-01", "14-03", "14-08", "14-10", "14-27", "14-28"), talk)
+    ran = run_cells(*sources("14_capstone", "14-01", "14-03", "14-08", "14-10", "14-27", "14-names", "14-28"), talk)
     assert "Booked, says the endpoint." in shown(ran[-1])
 
 

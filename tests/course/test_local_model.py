@@ -1,5 +1,6 @@
 """`--local` and `agentlab serve`, on the real model. It is used only if it is already there: tests never download."""
 
+import functools
 import random
 import re
 import socket
@@ -12,7 +13,7 @@ from helpers import AGENTLAB, command, free_port, wait_for
 from mirror import published_files
 
 from agentlab.course import connect
-from agentlab.local import transformers_server
+from agentlab.local import launcher, model, serving, transformers_server
 
 pytestmark = pytest.mark.model
 
@@ -62,6 +63,18 @@ def test_transformers_serves_where_llama_cpp_cannot(mirror, tmp_path, offline):
     assert "Starting" in asks_a_question_made_up_now("--local", "--model", published_files(), cwd=tmp_path)
 
 
+def test_transformers_wants_its_key_and_caps_a_reply_too(mirror, monkeypatch):
+    if not transformers_server.is_installed():
+        pytest.skip('this needs pip install ".[local]"')
+    monkeypatch.setattr(launcher, "Settings", functools.partial(launcher.Settings, max_tokens=3))
+    with serving.serve(str(published_files()), key="secret", use_llama=False, as_published=True) as server:
+        body = {"model": server.origin.model, "messages": [{"role": "user", "content": "Describe a teapot."}]}
+        url = f"{server.url}/chat/completions"
+        assert httpx2.post(url, json=body).status_code == 401
+        reply = httpx2.post(url, json=body, headers={"Authorization": "Bearer secret"}, timeout=120).json()
+    assert reply["usage"]["completion_tokens"] == 3
+
+
 def test_as_published_calls_arrive_as_text_and_a_killed_parent_leaves_no_server(local_model):
     port = free_port()
     serve = [*AGENTLAB, "serve", "--as-published", "--port", str(port), "--context", "512"]
@@ -78,6 +91,20 @@ def test_as_published_calls_arrive_as_text_and_a_killed_parent_leaves_no_server(
     assert done.returncode == 1 and "<tool_call>" in done.stdout and "--as-published" in done.stdout, done.stdout
     assert too_long.status_code == 400 and "context" in too_long.text
     assert children and wait_for(lambda: not any(map(is_alive, children)), 60)
+
+
+@pytest.mark.parametrize("name", [model.NAME, "a file"])
+def test_a_server_wants_its_key_and_caps_a_reply(local_model, model_file, monkeypatch, name):
+    # The cap is lowered so that the test is short. A file of the user's has the launcher's own.
+    settings = launcher.Settings
+    monkeypatch.setattr(model, "MAX_TOKENS", 5)
+    monkeypatch.setattr(launcher, "Settings", functools.partial(settings, max_tokens=9))
+    body = {"messages": [{"role": "user", "content": "Hi"}], "ignore_eos": True}
+    with serving.serve(name if name == model.NAME else str(model_file), key="secret") as server:
+        url = f"{server.url}/chat/completions"
+        assert httpx2.post(url, json=body).status_code == 401
+        reply = httpx2.post(url, json=body, headers={"Authorization": "Bearer secret"}, timeout=120).json()
+    assert reply["usage"]["completion_tokens"] == (5 if name == model.NAME else 9)
 
 
 def is_alive(process):

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 
 import httpx2
@@ -140,8 +141,11 @@ def test_an_unreadable_recording_says_so(tmp_path, text, reason):
 @pytest.mark.parametrize("file", sorted((ROOT / "notebooks/recordings").glob("*.json")), ids=lambda file: file.name)
 def test_recordings_name_their_origin_and_hold_only_bodies(file):
     data = json.loads(file.read_text(encoding="utf-8"))
-    assert len(data["revision"]) == 40 and data["server"].startswith(("transformers serve", "llama.cpp", "onnxruntime"))
+    runtime = {"larger": "transformers serve", "embeddings": "onnxruntime"}.get(
+        file.stem.partition(".")[2], "llama.cpp"
+    )
+    assert re.fullmatch("[0-9a-f]{40}|sha256 [0-9a-f]{64}", data["revision"]) and data["server"].startswith(runtime)
     for exchange in data["exchanges"]:
         parts = exchange["reply"] if exchange["request"].get("stream") else [exchange["reply"]]
         assert set(exchange) - {"path"} == {"request", "reply"}
-        assert "path" in exchange or {part["model"] for part in parts} == {data["model"]}
+        assert "path" in exchange or {part["model"] for part in parts if "error" not in part} <= {data["model"]}

@@ -86,8 +86,8 @@ def test_a_round_trip_stores_nothing_and_sends_every_item_back(serve, stream):
 def test_repaired_and_recovered_calls_go_back_as_proper_ones(serve):
     written = says('<tool_call>{"name": "echo", "arguments": {"text": "b"}}</tool_call>')
     assert results(serve(response(call("{'text': 'a'}")), response(THOUGHT, written)).run("?")) == ["a", "b"]
-    _, mended, _, thought, recovered, result = serve.sent[2]["body"]["input"]
-    assert (mended, thought) == (call('{"text": "a"}'), THOUGHT)
+    _, fixed, _, thought, recovered, result = serve.sent[2]["body"]["input"]
+    assert (fixed, thought) == (call('{"text": "a"}'), THOUGHT)
     assert (recovered["type"], recovered["call_id"]) == ("function_call", result["call_id"])
 
 

@@ -95,7 +95,7 @@ def lay_out(
         given.save(folder)
     for name, data in missing.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        replace_file(folder / name, data)  # half a file would be kept for ever, as if it were the learner's
+        replace_file(folder / name, data)  # half a file would be kept forever, as if it were the learner's
     progress.write_page(folder)
     return list(missing), [name for name, data in today.items() if not same(given.of(name), digests(name, data))]
 

@@ -17,7 +17,11 @@ from agentlab.text import Json
 MAX_BYTES = 50_000_000
 CORE = ("00", "01", "02", "03", "04", "07", "09")
 # By the number of each part's last lesson.
-PARTS = {"14": N_("Part 1: build an agent"), "19": N_("Part 2: make it good, and put it to work")}
+PARTS = {
+    "14": N_("Part 1: build an agent"),
+    "19": N_("Part 2: improve it and deploy it"),
+    "22": N_("Part 3: fine-tuning, coding agents and skills"),
+}
 SKIP = "skip-grading"  # the tag of a cell that no exercise needs
 CHECK = re.compile(r"""\bcheck\(\s*["']([\w-]+)["']\s*,\s*([\w.]+)""")
 

@@ -112,7 +112,7 @@ def _paragraphs(folder: Path) -> Iterator[str]:
     start = N_("You were last in {lesson}.") if last else N_("Begin with {lesson}.")
     core = [lesson for lesson in lessons if lesson.is_core]
     yield "# agentlab"
-    yield tr("Build a tool-calling agent by hand, break it, and mend it.")
+    yield tr("Build a tool-calling agent by hand, break it, and fix it.")
     yield f"**{tr(start, lesson=_link(last or lessons[0]))}** {_text(summary)}"
     yield tr(
         "Short of time? The core path is the {lessons} lessons in bold, and takes about {hours} hours.",

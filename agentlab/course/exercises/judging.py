@@ -96,7 +96,7 @@ def plain_cause(error: str) -> str:
 
 @contextlib.contextmanager
 def time_limit() -> Iterator[None]:
-    """Interrupt an answer that loops for ever, as the learner would have to. Only the main thread can be."""
+    """Interrupt an answer that loops forever, as the learner would have to. Only the main thread can be."""
     expired = threading.Event()
 
     def interrupt() -> None:

@@ -3,7 +3,7 @@
 import copy
 from typing import Any
 
-from agentlab.course.exercises.judging import Exercise, attempt, brief, expect
+from agentlab.course.exercises.judging import Exercise, attempt, brief, expect, expect_result
 from agentlab.language import tr
 from agentlab.testing.offline import malformed
 from agentlab.text import Json
@@ -65,6 +65,21 @@ def judge_steps(last_steps: Any) -> None:
     _judge(last_steps, "u11", 0, 1, 0)
 
 
+def judge_cache(tokens_read: Any) -> None:
+    for prompts, wanted, why in [
+        (["abc"], 3, tr("The first prompt is read whole.")),
+        (["abc", "abcde"], 5, tr("Only what follows the shared beginning is read.")),
+        (["abcd", "axcd"], 7, tr("Everything after the first difference is read again.")),
+        (["abc", "bcd"], 6, tr("Everything after the first difference is read again.")),
+        (["abc", "x", "abc"], 7, tr("The server remembers only the previous prompt.")),
+        (["abcd", "ab"], 4, tr("Only what follows the shared beginning is read.")),
+        ([], 0, tr("Nothing was sent.")),
+    ]:
+        given = [list(prompt) for prompt in prompts]
+        case = tr("the prompts are {prompts}", prompts=given)
+        expect_result(case, attempt(case, tokens_read, given), wanted, why)
+
+
 EXERCISES = [
     Exercise(
         "12-tail",
@@ -95,6 +110,27 @@ def tail(messages: list[dict], count: int) -> list[dict]:
 def last_steps(messages: list[dict], count: int) -> list[dict]:
     starts = [place for place, message in enumerate(messages) if message["role"] == "assistant"] + [len(messages)]
     return messages[: starts[0]] + messages[starts[max(len(starts) - 1 - count, 0)] :]
+""",
+    ),
+    Exercise(
+        "12-cache",
+        judge_cache,
+        "So put what never changes first, and what changes most often last. A clock in the system prompt loses it all.",
+        [
+            "Keep the previous prompt in a variable, which starts as an empty list.",
+            "Go through both prompts together with zip, and stop counting at the first pair that differs.",
+        ],
+        """
+def tokens_read(prompts: list[list[str]]) -> int:
+    total, previous = 0, []
+    for prompt in prompts:
+        shared = 0
+        for old, new in zip(previous, prompt, strict=False):
+            if old != new:
+                break
+            shared += 1
+        total, previous = total + len(prompt) - shared, prompt
+    return total
 """,
     ),
 ]

@@ -62,7 +62,7 @@ FAULTS = [
           N_("Rename the argument, and run the call.")),
     Fault("Arguments cut off", "05", [asks_for("get_weather", '{"city": "Os')], lambda s: s.told and not s.ran,
           N_("Run nothing, and send an error as the result.")),
-    Fault("The same call for ever", "06", [OSLO] * MOST, lambda s: 1 < len(s.requests) <= 6,
+    Fault("The same call forever", "06", [OSLO] * MOST, lambda s: 1 < len(s.requests) <= 6,
           N_("Stop within 6 requests.")),
     Fault("A long honest run", "06", [asks_for("get_weather", city=f"Town {n}") for n in range(8)],
           lambda s: len(s.ran) == 8 and s.answer == "Done.", N_("Let eight different calls run to the answer.")),
