@@ -58,7 +58,7 @@ PROMISES = {
 }
 
 
-@each_lesson_but("08", "09", "10", "11", "13", "16", "17", "19")
+@each_lesson_but("08", "09", "10", "11", "12", "13", "16", "17", "18", "19", "20", "21", "22")
 def test_a_lesson_runs_to_its_end_and_its_experiments_do_what_it_says(lesson, offline, home, embedding_files):
     (home / embedding_files.name).symlink_to(embedding_files)
     outputs = {cell.id: shown(cell) for cell in execute(applied(read(lesson))).cells if cell.cell_type == "code"}

@@ -1,7 +1,9 @@
 """The training loop: LoRA on every linear layer, with a checkpoint from which an interrupted run goes on."""
 
+import ctypes
 import io
 import math
+import platform
 import sys
 import time
 import timeit
@@ -52,6 +54,12 @@ def estimate(model: Any, batches: list[list[Example]]) -> tuple[float, float]:
     return tokens * weights * OPERATIONS_A_WEIGHT / speed, FIXED_BYTES + 4 * weights + BYTES_A_TOKEN * at_once
 
 
+def _release_memory() -> None:
+    """glibc keeps what a step has freed, in pieces that fit the next step badly. Kept, they add up over a long run."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
+
+
 class Trainer:
     def __init__(self, model: Any, batches: list[list[Example]], learning_rate: float, checkpoint: Path) -> None:
         self.model, self.batches, self.checkpoint, self.history = model, batches, checkpoint, History()
@@ -88,6 +96,7 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
         self.optimizer.step()
         self.optimizer.zero_grad()
+        _release_memory()
         return loss
 
     def _loss_of(self, examples: list[Example]) -> float:
