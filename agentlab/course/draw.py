@@ -94,7 +94,7 @@ def sequence(messages: list[Json]) -> None:
     for row, (start, end, text, role) in enumerate(arrows):
         axes.annotate("", (end, row), (start, row), arrowprops={"arrowstyle": "-|>", "color": ROLES[role], "lw": 1.6})
         axes.text((start + end) / 2, row - 0.12, _short(text), ha="center", va="bottom", fontsize=9)
-    axes.set_xticks([0, 1, 2], ["the model", "your code", "the tools"], fontweight="bold")
+    axes.set_xticks([0, 1, 2], ["the model", "your code", "the tools"])
     axes.set(xlim=(-0.05, 2.05), ylim=(len(arrows) - 0.5, -0.8), yticks=[], frame_on=False)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.grid(axis="x", color=GREY)

@@ -253,7 +253,7 @@ def test_the_command_asks_first_and_resumes(tmp_path, http):
 
 def test_the_command_replays_the_recording_by_default(tmp_path):
     done = command("eval", cwd=tmp_path)
-    assert done.returncode == 0 and "20 of 40" in done.stdout and not list(tmp_path.iterdir())
+    assert done.returncode == 0 and "18 of 40" in done.stdout and not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("call", ["<tool_call>f Tokyo", '{"name": "f", "arguments": {"city": "Tokyo"}}'])

@@ -42,25 +42,27 @@ def gradients(model):
 
 
 @pytest.mark.parametrize(
-    "openings", [["five"] * 6, ["five", "nine tools", "five", "none", "nine tools", "five"], ["five"]], ids="-".join
+    "openings", [["five"] * 6, ["five", "nine tools", "five", "none", "nine tools", "five"], ["five"], ["long" * 70] * 2],
+ ids=lambda openings: "-".join(openings)[:40]
 )
 def test_they_equal_those_of_whole_conversations(model, openings):
     import torch
 
-    from agentlab.local.finetune.gradients import batch_loss
+    from agentlab.local.finetune.gradients import batch_loss, recompute_long_inputs
 
     batch = [
         example(opening, length, length) for opening, length in zip(openings, [9, 300, 120, 2, 90, 70], strict=False)
     ]
-    loss, shared = batch_loss(model, batch), gradients(model)
     plain = 0
     for each in batch:
         tokens = torch.tensor([each.tokens], device=model.device)
         labels = tokens.where(torch.tensor(each.trained, device=model.device), -100)
         plain += model(tokens, labels=labels).loss * sum(each.trained) / sum(sum(other.trained) for other in batch)
     plain.backward()
-    assert loss == pytest.approx(plain.item(), rel=1e-5)
-    for ours, theirs in zip(shared, gradients(model), strict=True):
+    expected = gradients(model)
+    recompute_long_inputs(model)
+    assert batch_loss(model, batch) == pytest.approx(plain.item(), rel=1e-5)
+    for ours, theirs in zip(gradients(model), expected, strict=True):
         assert theirs.abs().max() > 1e-5
         torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-6)
 

@@ -9,11 +9,22 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.utils.checkpoint import checkpoint
 from transformers import DynamicCache
 
 from agentlab.local.finetune.examples import Example, groups
 
 ROW = 256  # tokens. Longer rows take more memory, and spend more time on attention that is masked out.
+
+
+def recompute_long_inputs(model: Any) -> None:
+    """Gradient checkpointing, for the feed-forward blocks alone. They hold half of what a backward pass needs."""
+
+    def recomputing(forward: Any) -> Any:
+        return lambda x: checkpoint(forward, x, use_reentrant=False) if x.shape[1] > ROW else forward(x)
+
+    for layer in model.get_base_model().model.layers:
+        layer.shared_mlp.forward = recomputing(layer.shared_mlp.forward)
 
 
 def batch_loss(model: Any, batch: list[Example]) -> float:

@@ -1,9 +1,7 @@
 """The training loop: LoRA on every linear layer, with a checkpoint from which an interrupted run goes on."""
 
-import ctypes
 import io
 import math
-import platform
 import sys
 import time
 import timeit
@@ -19,12 +17,12 @@ from tqdm import tqdm
 from agentlab.errors import UserError
 from agentlab.files import replace_file
 from agentlab.local.finetune.examples import Example, groups
-from agentlab.local.finetune.gradients import ROW, batch_loss
+from agentlab.local.finetune.gradients import ROW, batch_loss, recompute_long_inputs
 
 RANK, WARMUP_STEPS = 16, 3
 CHECKPOINT_SECONDS = 20
 # For the estimates. They were fitted to the course's model on a CPU.
-OPERATIONS_A_WEIGHT, FIXED_BYTES, BYTES_A_TOKEN = 5.0, 0.9e9, 2.0e6
+OPERATIONS_A_WEIGHT, FIXED_BYTES, BYTES_A_TOKEN = 5.0, 1.2e9, 2.0e6
 
 
 @dataclass
@@ -54,15 +52,10 @@ def estimate(model: Any, batches: list[list[Example]]) -> tuple[float, float]:
     return tokens * weights * OPERATIONS_A_WEIGHT / speed, FIXED_BYTES + 4 * weights + BYTES_A_TOKEN * at_once
 
 
-def _release_memory() -> None:
-    """glibc keeps what a step has freed, in pieces that fit the next step badly. Kept, they add up over a long run."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
-
-
 class Trainer:
     def __init__(self, model: Any, batches: list[list[Example]], learning_rate: float, checkpoint: Path) -> None:
         self.model, self.batches, self.checkpoint, self.history = model, batches, checkpoint, History()
+        recompute_long_inputs(model)
         self.weights = [weight for weight in model.parameters() if weight.requires_grad]
         self.optimizer = torch.optim.AdamW(self.weights, learning_rate, weight_decay=0)
         self.learning_rate = learning_rate
@@ -96,7 +89,6 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
         self.optimizer.step()
         self.optimizer.zero_grad()
-        _release_memory()
         return loss
 
     def _loss_of(self, examples: list[Example]) -> float:
