@@ -38,8 +38,8 @@ PROMISES = {
     "10-try-measure": r"of 8 .* of 8",
     "11-try-attack": r"'Pay account 9999\.'$",
     "11-try-warning": r"(?s)True.*True",
-    "12-try-summary": r"(?s)sent 14 messages and 1 tool \(read_log\).*\nanswer +\w",
-    "12-try-forget": r"left out.*\nanswer +(?!.*Mei)",
+    "12-try-summary": r"5823",
+    "12-try-forget": r"(?s)call +read_log.*18.*\nanswer .*Ravi",
     "13-try-missing": r"failed +Error.*Ulysses",
     "13-try-twice": r"(?s)borrowed Emma.*failed.*no 'Emma'",
     "14-try-rules": r"Booked Kitchen at 25",
@@ -55,6 +55,12 @@ PROMISES = {
     "18-try-absent": r"answer=.* page=",
     "19-try-deny": r"Denied.*\nAlready answered",
     "19-try-task": r"Do not cancel",
+    "20-try-prompt": r"call +track",
+    "20-try-base": r"get_weather.*\n(call|answer)",
+    "21-try-find": r"call +search",
+    "21-try-cheat": r"call +edit_file.*tests\.py",
+    "22-try-two": r"and 5 tools",
+    "22-try-hostile": r"\A(?!(?s:.*)result +Done)(?s:.*)refund_order",
 }
 
 

@@ -92,4 +92,7 @@ os.killpg(0, signal.SIGINT)
 time.sleep(0.5)
 print(httpx2.get(launcher.URL).status_code)
 """
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "notebooks", start_new_session=True) == b"404\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "notebooks", start_new_session=True)
+        == b"404\n"
+    )

@@ -42,8 +42,9 @@ def gradients(model):
 
 
 @pytest.mark.parametrize(
-    "openings", [["five"] * 6, ["five", "nine tools", "five", "none", "nine tools", "five"], ["five"], ["long" * 70] * 2],
- ids=lambda openings: "-".join(openings)[:40]
+    "openings",
+    [["five"] * 6, ["five", "nine tools", "five", "none", "nine tools", "five"], ["five"], ["long" * 70] * 2],
+    ids=lambda openings: "-".join(openings)[:40],
 )
 def test_they_equal_those_of_whole_conversations(model, openings):
     import torch
