@@ -24,7 +24,7 @@ def bars(values: Mapping[Any, float] | pd.Series | pd.DataFrame, label: str, sta
     """A labelled bar for each value. A table has a colour for each column."""
     table = values if isinstance(values, pd.DataFrame) else pd.Series(values).to_frame()
     axes = _axes(0.9 + 0.3 * len(table) * (1 if stacked else len(table.columns)))
-    table.rename(index=_short).plot.barh(ax=axes, stacked=stacked, color=SERIES, width=0.7, legend=False)
+    table.rename(index=_short).plot.barh(ax=axes, stacked=stacked, color=[*SERIES], width=0.7, legend=False)
     for group in list[Any](axes.containers):
         numbers = [_number(value) if value or not stacked else "" for value in group.datavalues]
         axes.bar_label(group, numbers, label_type="center" if stacked else "edge", padding=0 if stacked else 3)

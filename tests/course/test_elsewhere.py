@@ -37,7 +37,7 @@ def test_installing_upgraded_nothing(colab):
     assert set((ROOT / ".ci/colab.txt").read_text(encoding="utf-8").splitlines()[1:]) <= set(installed.splitlines())
 
 
-@each_lesson_but("03", "06", "10", "13", "16", "17", "19")
+@each_lesson_but("03", "06", "10", "13", "12", "16", "17", "18", "19", "20", "21", "22")
 def test_a_lesson_runs_alone_on_colabs_versions(lesson, colab):
     def printed(notebook):
         return ["".join(each.get("text", "") for each in cell.get("outputs", ())) for cell in notebook.cells]

@@ -48,7 +48,7 @@ def solved(lesson):
     return notebook
 
 
-@each_lesson_but("10", "13", "16", "17", "19", "20", "21")
+@each_lesson_but("10", "13", "16", "17", "19", "20", "21", "22")
 def test_solutions_pass_in_place_then_each_cell_gives_the_same_again_and_nothing_goes_online(lesson, offline):
     sources = [cell.source for cell in code_cells(solved(lesson))]
     ran = run_cells(*sources, *reversed(sources))

@@ -66,7 +66,7 @@ def brief(value: object) -> str:
     return shorten(repr(value), 120)
 
 
-def attempt(case: str, function: Any, *args: Any, causes: dict[type[Exception], str] | None = None) -> Any:
+def attempt(case: str, function: Any, *args: Any, causes: dict[Any, str] | None = None) -> Any:
     """Call the learner's function. `case` completes "When ...", and `causes` explains the likely exceptions."""
     expect(callable(function), tr("Pass the function itself to check, without calling it."))
     try:
