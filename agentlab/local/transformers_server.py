@@ -37,7 +37,7 @@ def start(settings: launcher.Settings) -> tuple[subprocess.Popen[bytes], bool]:
     # The server calls a model by its path, so it runs where that path spells the model's name.
     staged = Path(settings.folder, settings.name)
     changed = _stage(Path(settings.file), staged, settings.calls_as_text)
-    _add_to(staged / "generation_config.json", {"max_new_tokens": settings.max_tokens})
+    _cap_replies(staged, settings.max_tokens)
     print(f"Starting {settings.name}. This can take a minute.", file=sys.stderr)
     try:
         return launcher.start(launcher.TRANSFORMERS, settings)[0], not changed
@@ -62,6 +62,14 @@ def _stage(files: Path, staged: Path, as_published: bool) -> bool:
         return False
     _add_to(config_file, {"response_template": GRANITE_RESPONSE_TEMPLATE})
     return True
+
+
+def _cap_replies(staged: Path, max_tokens: int) -> None:
+    """Once a generation config exists, transformers no longer reads the token that ends a reply from config.json."""
+    file, keys = staged / "generation_config.json", {"max_new_tokens": max_tokens}
+    if not file.exists() and (staged / "config.json").exists():
+        keys["eos_token_id"] = json.loads((staged / "config.json").read_text(encoding="utf-8")).get("eos_token_id")
+    _add_to(file, keys)
 
 
 def _add_to(file: Path, keys: Json) -> None:
