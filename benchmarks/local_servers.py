@@ -95,11 +95,12 @@ def measure(servers: dict[str, contextlib.AbstractContextManager[Server]]) -> No
         times = [{name: timed(client, request) for name, client in clients.items()} for request in edits]
         for name, client in clients.items():
             first, *later = (each[name] for each in times)
+            memory = sum(each.memory_info().rss for each in [processes[name], *processes[name].children(True)])
             print(
                 f"{name}: warm-up {cold[name]:.1f} s; first edit {first:.2f} s; "
                 f"later edits {statistics.median(later):.2f} s (median of {len(later)}); "
                 f"{tokens_a_second(client, warm_up):.0f} tokens a second; "
-                f"memory {processes[name].memory_info().rss / 1e9:.2f} GB"
+                f"memory {memory / 1e9:.2f} GB"
             )
     limit = bandwidth()
     print(f"Memory is read at {limit / 1e9:.0f} GB/s, which allows {limit / model.FILE_BYTES:.0f} tokens a second")

@@ -36,7 +36,8 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_finish():
-    os.environ.pop("PYTEST_ADDOPTS", None)  # xdist's workers needed it, but the pytest runs that tests start must not get it
+    """xdist's workers needed this setting, but the pytest runs that tests start must not get it."""
+    os.environ.pop("PYTEST_ADDOPTS", None)
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,6 +1,7 @@
 """Build the website of both editions from the notebooks and the docs: python website/build.py [FOLDER]"""
 
 import argparse
+import logging
 import re
 import shlex
 import shutil
@@ -117,4 +118,5 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if args.repo_url and not re.fullmatch(r"https?://[^\s()<>]+", args.repo_url):
         parser.error("--repo-url needs a web address, which begins with https://")
+    logging.getLogger("mkdocs").addHandler(logging.StreamHandler())  # it logs why a strict build fails
     build(args.folder.resolve(), args.repo_url)

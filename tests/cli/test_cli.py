@@ -205,4 +205,4 @@ def test_quick_commands_load_no_heavy_library(arguments, tmp_path):
     assert command("init", "agentlab-course", cwd=tmp_path).returncode == 0
     done = command(*arguments, cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1")
     loaded = {line.rpartition("|")[2].strip() for line in done.stdout.splitlines()}
-    assert done.returncode == 0 and "argparse" in loaded and not loaded & {"openai", "pydantic", "pandas", "IPython"}
+    assert done.returncode == 0 and "argparse" in loaded and not loaded & {"openai", "numpy", "pandas", "IPython"}

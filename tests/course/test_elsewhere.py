@@ -101,13 +101,13 @@ def test_commands_work_on_an_old_console_in_a_folder_with_spaces_and_chinese(tmp
         said("init", f"一 班/{name}", "--lang", "zh")
     assert ("已通过 0 道" if console == "gbk" else r"\u5df2") in said("progress", "一 班/张 三")
     assert "out of" in said("progress", "一 班/*")  # as PowerShell passes it
-    assert "up to date" in said("update", "一 班/张 三")
+    assert ("已是最新" if console == "gbk" else r"\u6700\u65b0") in said("update", "一 班/张 三")
     assert "18" in said("ask", "What is the weather in Paris?")
 
 
-def test_the_readmes_commands_have_nothing_that_powershell_5_lacks():
-    for readme in ROOT.glob("README*.md"):
-        assert not re.search(r"&&|\|\||^export |^source ", readme.read_text(encoding="utf-8"), re.MULTILINE)
+def test_the_commands_for_windows_have_nothing_that_powershell_5_lacks():
+    blocks = re.findall(r"```powershell\n(.*?)```", (ROOT / "docs/install.md").read_text(encoding="utf-8"), re.DOTALL)
+    assert blocks and not re.search(r"&&|\|\||^export |^source ", "".join(blocks), re.MULTILINE)
 
 
 def test_a_figure_draws_chinese():

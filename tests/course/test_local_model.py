@@ -1,6 +1,7 @@
 """`--local` and `agentlab serve`, on the real model. It is used only if it is already there: tests never download."""
 
 import functools
+import json
 import random
 import re
 import socket
@@ -63,16 +64,25 @@ def test_transformers_serves_where_llama_cpp_cannot(mirror, tmp_path, offline):
     assert "Starting" in asks_a_question_made_up_now("--local", "--model", published_files(), cwd=tmp_path)
 
 
-def test_transformers_wants_its_key_and_caps_a_reply_too(mirror, monkeypatch):
+def test_transformers_wants_its_key_and_a_reply_ends_by_itself(mirror):
     if not transformers_server.is_installed():
         pytest.skip('this needs pip install ".[local]"')
-    monkeypatch.setattr(launcher, "Settings", functools.partial(launcher.Settings, max_tokens=3))
     with serving.serve(str(published_files()), key="secret", use_llama=False, as_published=True) as server:
-        body = {"model": server.origin.model, "messages": [{"role": "user", "content": "Describe a teapot."}]}
+        body = {"model": server.origin.model, "messages": [{"role": "user", "content": "Say hi."}], "max_tokens": 40}
         url = f"{server.url}/chat/completions"
         assert httpx2.post(url, json=body).status_code == 401
         reply = httpx2.post(url, json=body, headers={"Authorization": "Bearer secret"}, timeout=120).json()
-    assert reply["usage"]["completion_tokens"] == 3
+    assert reply["choices"][0]["finish_reason"] == "stop"
+
+
+@pytest.mark.parametrize(("published", "ends"), [(None, 7), ({"eos_token_id": [8, 9]}, [8, 9])])
+def test_transformers_is_given_a_cap_and_keeps_its_end_of_text(tmp_path, published, ends):
+    (tmp_path / "config.json").write_text('{"eos_token_id": 7}', encoding="utf-8")
+    if published:
+        (tmp_path / "generation_config.json").write_text(json.dumps(published), encoding="utf-8")
+    transformers_server._cap_replies(tmp_path, 1024)
+    config = json.loads((tmp_path / "generation_config.json").read_bytes())
+    assert config == {"max_new_tokens": 1024, "eos_token_id": ends}
 
 
 def test_as_published_calls_arrive_as_text_and_a_killed_parent_leaves_no_server(local_model):

@@ -283,7 +283,8 @@ def test_run_all_in_07_goes_on_after_a_reload_and_its_prompts_reopen_as_text(lab
         wait_for(lambda: "Exercise 07-narrow" in saved_outputs(lab, "07_permissions"))
         saved = saved_outputs(lab, "07_permissions")
         assert all(text in saved for text in ("-> Deny", "-> Always allow", "Denied.", "notes.txt now holds: 'Call"))
-        assert "widget-view" not in saved
+        # The "Click me" button is no prompt. It stays if the reload came before its replacement was saved.
+        assert saved.count("widget-view") == saved.count("Button(description='Click me'")
 
     lab("07_permissions.ipynb", look)
 

@@ -51,7 +51,6 @@ def update(folder: Path, material: Path | None = None, lang: str | None = None) 
         if what:
             yield f"{name}: {what}"
         if was_worked_in and lang == old_lang and (changed := _changed_exercises(name, new, base)):
-            passed -= set(changed)
             yield f"{name}: " + tr(CHANGED, names=", ".join(changed))
         given.files[name] = digests(name, new)
     given.save(folder)
