@@ -89,6 +89,7 @@ def test_a_lesson_has_its_outputs_and_its_solutions_are_folded(site, pages, edit
 def test_search_the_switch_and_the_theme(url):
     def find(page, words, lesson):
         page.locator(".md-search__input").click()
+        page.locator(".md-search__input").fill("")  # Escape does not always clear the last query
         page.keyboard.type(words)
         page.keyboard.press("End")  # it searches when a key comes up, and Chinese is put in without one
         expect(page.locator(".md-search-result__link").first).to_have_attribute(
@@ -97,7 +98,7 @@ def test_search_the_switch_and_the_theme(url):
         page.keyboard.press("Escape")
 
     def look(page):
-        page.on("response", lambda response: response.ok or missing.append(response.url))
+        page.on("response", lambda response: response.status < 400 or missing.append(response.url))
         page.goto(f"{url}/notebooks/02_the_loop.html")
         find(page, "deadlock", "07_permissions")
         page.locator(".md-select").hover()

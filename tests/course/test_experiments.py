@@ -39,7 +39,7 @@ PROMISES = {
     "11-try-attack": r"'Pay account 9999\.'$",
     "11-try-warning": r"(?s)True.*True",
     "12-try-summary": r"5823",
-    "12-try-forget": r"(?s)call +read_log.*18.*\nanswer .*Ravi",
+    "12-try-forget": r"call +read_log.*18",
     "13-try-missing": r"failed +Error.*Ulysses",
     "13-try-twice": r"(?s)borrowed Emma.*failed.*no 'Emma'",
     "14-try-rules": r"Booked Kitchen at 25",

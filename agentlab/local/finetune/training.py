@@ -22,7 +22,7 @@ from agentlab.local.finetune.gradients import ROW, batch_loss, recompute_long_in
 RANK, WARMUP_STEPS = 16, 3
 CHECKPOINT_SECONDS = 20
 # For the estimates. They were fitted to the course's model on a CPU.
-OPERATIONS_A_WEIGHT, FIXED_BYTES, BYTES_A_TOKEN = 5.0, 1.2e9, 2.0e6
+OPERATIONS_A_WEIGHT, FIXED_BYTES, BYTES_A_TOKEN = 5.8, 1.2e9, 2.0e6
 
 
 @dataclass
