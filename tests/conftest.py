@@ -23,6 +23,7 @@ for name in (
     "AGENTLAB_RECORD",
     "OPENAI_BASE_URL",
     "OPENAI_API_KEY",
+    "PYTEST_ADDOPTS",
 ):
     os.environ.pop(name, None)
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
@@ -33,11 +34,6 @@ os.environ["AGENTLAB_HOME"] = str(scratch_folder())
 
 def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="also run the slow tests that repeat whole lessons")
-
-
-def pytest_collection_finish():
-    """xdist's workers needed this setting, but the pytest runs that tests start must not get it."""
-    os.environ.pop("PYTEST_ADDOPTS", None)
 
 
 def pytest_collection_modifyitems(config, items):
