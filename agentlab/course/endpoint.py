@@ -75,7 +75,7 @@ def explain(error: openai.OpenAIError, client: openai.OpenAI) -> str:
         body = getattr(error, "body", None)
         return str(body.get("message") if isinstance(body, dict) else error.__cause__ or error)
     explanation = errors.explain(error, client).replace(errors.WANTS_RESPONSES, RESPONSES_CURE)
-    explanation = explanation.replace("raise the client's timeout", f"set {TIMEOUT} to more seconds")
+    explanation = explanation.replace(errors.WAIT_LONGER, f"set {TIMEOUT} to more seconds")
     return f"{explanation}\n{OPTIONS_CURE}" if errors.CURES[400] in explanation else explanation
 
 

@@ -62,7 +62,7 @@ def _checked(
 ) -> httpx2.Response:
     """The SDK does not validate replies, so a cell would meet a web page or an error object as an AttributeError."""
     if response.is_error:
-        return _without_key(response, response.content, client)
+        return _without_key(response, client)
     if sent.url != request.url:
         response = bridge.chat_response(response, errors.address(client))
     if request.url.path.endswith("/chat/completions") and not _is_a_stream(response) and not _has_a_message(response):
@@ -93,9 +93,9 @@ def _as_configured(request: httpx2.Request, client: openai.OpenAI) -> httpx2.Req
     return httpx2.Request(request.method, url, headers=headers, json=body, extensions=request.extensions)
 
 
-def _without_key(response: httpx2.Response, content: bytes, client: openai.OpenAI) -> httpx2.Response:
+def _without_key(response: httpx2.Response, client: openai.OpenAI) -> httpx2.Response:
     """A notebook's outputs are saved and handed in, so no error may quote the key, even one that a cell prints."""
-    text = errors.without_key(content.decode("utf-8", errors="replace"), client)
+    text = errors.without_key(response.content.decode("utf-8", errors="replace"), client)
     if response.status_code in (401, 403):
         text = json.dumps({"error": {"message": errors.refusal(response.status_code, text, client)}})
     headers = {name: value for name, value in response.headers.items() if not name.startswith("content-")}

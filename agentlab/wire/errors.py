@@ -35,6 +35,7 @@ BROKEN_CALL = re.compile(
     re.IGNORECASE,
 )
 WANTS_RESPONSES = 'This model wants the Responses API: pass api="responses" to the Agent.'
+WAIT_LONGER = "raise the client's timeout"
 NO_RESPONSES = 'Check the model\'s name and the base URL. A server that lacks /responses needs api="chat".'
 REFUSED = "The key was refused. The server's own words are left out, since they may quote it."
 TRUST = "Check the address. If your network has a certificate authority of its own, name its file in SSL_CERT_FILE."
@@ -110,9 +111,9 @@ def explain(error: openai.OpenAIError, client: Client) -> str:
     server = "The server" if client.base_url.host.endswith(".invalid") else f"The server at {address(client)}"
     said = visible(shorten(without_key(str(error), client), 500))
     if isinstance(error, openai.APITimeoutError):
-        return f"{server} did not answer in time. Check its load, or raise the client's timeout."
+        return f"{server} did not answer in time. Check its load, or {WAIT_LONGER}."
     if isinstance(error, Stalled):
-        return f"{server} stalled in the middle of its reply. Check its load, or raise the client's timeout."
+        return f"{server} stalled in the middle of its reply. Check its load, or {WAIT_LONGER}."
     if is_untrusted(error):
         return f"{server} has a certificate that this computer does not trust. {TRUST}"
     if isinstance(error, openai.APIConnectionError):
