@@ -1,6 +1,7 @@
 """Training time beside TRL's SFTTrainer, on the same conversations and settings: python benchmarks/finetune.py
 
-It needs the `train` extra, and `pip install trl`. Both sides get the same tokens, mask, batches and adapter.
+It needs the `train` extra, and `pip install trl`. Both sides get the same tokens, mask, batches, adapter and
+number format.
 """
 
 import gc
@@ -31,11 +32,11 @@ def theirs(base: Path, batches: list[list[Example]], scratch: Path) -> tuple[flo
     rows = [{"input_ids": each.tokens, "completion_mask": each.trained} for batch in batches for each in batch]
     batching = {"per_device_train_batch_size": 1, "gradient_accumulation_steps": BATCH_SIZE, "max_steps": STEPS}
     order = {"shuffle_dataset": False, "train_sampling_strategy": "sequential", "max_length": None}
-    speed = {"gradient_checkpointing": False, "bf16": False, "use_cpu": True, "completion_only_loss": True}
+    speed = {"gradient_checkpointing": False, "bf16": training.has_bfloat16(), "use_cpu": True}
     output = {"output_dir": scratch, "report_to": "none", "save_strategy": "no", "logging_steps": 1}
     trainer = trl.SFTTrainer(
         training.load(base, seed=0),
-        trl.SFTConfig(learning_rate=LEARNING_RATE, **batching, **order, **speed, **output),
+        trl.SFTConfig(learning_rate=LEARNING_RATE, completion_only_loss=True, **batching, **order, **speed, **output),
         train_dataset=datasets.Dataset.from_list(rows),
         processing_class=transformers.AutoTokenizer.from_pretrained(base),
     )

@@ -136,7 +136,7 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--base", default=NAME, help=f"a Hugging Face model or a folder (default: {NAME})")
     sub.add_argument("--epochs", type=int, help="passes over the file (default: 1, and up to 4 for a small file)")
     sub.add_argument("--max-steps", type=int, metavar="N", help="train on only the first N batches")
-    sub.add_argument("--batch-size", type=int, default=8, help="conversations in one step (default: 8)")
+    sub.add_argument("--batch-size", type=int, help="conversations in one step (default: 8, and 24 for a large file)")
     sub.add_argument("--learning-rate", type=float, default=6e-4, help="its highest value (default: 0.0006)")
     sub.add_argument("--seed", type=int, default=0, help="for the order and the adapter's first weights (default: 0)")
 

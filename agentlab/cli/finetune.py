@@ -22,6 +22,7 @@ from agentlab.local.finetune import conversations, examples
 from agentlab.text import Json, count, visible
 
 ENOUGH_STEPS, MAX_EPOCHS = 40, 4  # by default, a small file is repeated until it gives this many steps
+SMALL_BATCH, LARGE_BATCH, LARGE_FILE = 8, 24, 2000  # a large batch reads the tools' prompt less often
 
 
 def finetune(args: argparse.Namespace) -> int:
@@ -68,6 +69,8 @@ def _base(name: str) -> Path:
 def _train(args: argparse.Namespace, read: list[conversations.Conversation], base: Path) -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # as for llama.cpp, and before torch is loaded
     os.environ.setdefault("OMP_NUM_THREADS", str(launcher.threads()))
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, "64")  # torch keeps a kernel for each length of row, which fragments the memory
     import transformers
 
     transformers.logging.disable_progress_bar()
@@ -75,6 +78,7 @@ def _train(args: argparse.Namespace, read: list[conversations.Conversation], bas
     trained, held_out = examples.split(encoded, args.seed)
     if not trained:
         raise UserError(f"The conversations in {args.conversations} are all the same, so none can be held out.")
+    args.batch_size = args.batch_size or (LARGE_BATCH if len(trained) >= LARGE_FILE else SMALL_BATCH)
     epochs = args.epochs or min(MAX_EPOCHS, math.ceil(ENOUGH_STEPS / math.ceil(len(trained) / args.batch_size)))
     batches = examples.batches(trained, args.batch_size, epochs, args.seed)[: args.max_steps]
     report = _recipe(args, base) | {"epochs": epochs, "steps": len(batches), "held_out": len(held_out)}

@@ -8,17 +8,19 @@ from agentlab.local.finetune.examples import Example, batches, split
 
 
 @pytest.fixture
-def model(tmp_path):
+def model(tmp_path, monkeypatch):
     pytest.importorskip("peft", reason='this needs pip install ".[train]"')
     import torch
     import transformers
 
-    from agentlab.local.finetune import training
+    from agentlab.local.finetune import gradients, training
 
-    sizes = {"vocab_size": 50, "hidden_size": 32, "shared_intermediate_size": 48, "num_hidden_layers": 2}
+    monkeypatch.setattr(training, "has_bfloat16", lambda: False)
+    monkeypatch.setattr(gradients, "LONG_INPUT", 200 * 32 * 4)  # 200 tokens
+    sizes = {"vocab_size": 50, "hidden_size": 32, "shared_intermediate_size": 48, "num_hidden_layers": 4}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "position_embedding_type": "rope", "mamba_n_heads": 4}
     config = transformers.GraniteMoeHybridConfig(
-        **sizes, **heads, layer_types=["attention"] * 2, num_local_experts=0, initializer_range=0.3
+        **sizes, **heads, layer_types=["attention"] * 4, num_local_experts=0, initializer_range=0.3
     )
     transformers.GraniteMoeHybridForCausalLM(config).save_pretrained(tmp_path)
     model = training.load(tmp_path, seed=0)
@@ -46,13 +48,14 @@ def gradients(model):
     [["five"] * 6, ["five", "nine tools", "five", "none", "nine tools", "five"], ["five"], ["long" * 70] * 2],
     ids=lambda openings: "-".join(openings)[:40],
 )
-def test_they_equal_those_of_whole_conversations(model, openings):
+@pytest.mark.parametrize("attention", ["sdpa", "short_rows"])
+def test_they_equal_those_of_whole_conversations(model, openings, attention):
     import torch
 
     from agentlab.local.finetune.gradients import batch_loss, recompute_long_inputs
 
     batch = [
-        example(opening, length, length) for opening, length in zip(openings, [9, 300, 120, 2, 90, 70], strict=False)
+        example(opening, length, length) for opening, length in zip(openings, [9, 400, 120, 2, 90, 70], strict=False)
     ]
     plain = 0
     for each in batch:
@@ -62,10 +65,30 @@ def test_they_equal_those_of_whole_conversations(model, openings):
     plain.backward()
     expected = gradients(model)
     recompute_long_inputs(model)
+    model.set_attn_implementation(attention)
+    assert model.config._attn_implementation == attention
     assert batch_loss(model, batch) == pytest.approx(plain.item(), rel=1e-5)
     for ours, theirs in zip(gradients(model), expected, strict=True):
         assert theirs.abs().max() > 1e-5
         torch.testing.assert_close(ours, theirs, rtol=1e-3, atol=1e-6)
+
+
+def test_bfloat16_gives_nearly_the_same_gradients_and_keeps_the_adapter_exact(model, tmp_path, monkeypatch):
+    import torch
+
+    from agentlab.local.finetune import training
+    from agentlab.local.finetune.gradients import batch_loss, recompute_long_inputs
+
+    monkeypatch.setattr(training, "has_bfloat16", lambda: True)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **options: None)
+    exact, quick = model.to("cpu"), training.load(tmp_path, seed=0)
+    quick.load_state_dict(exact.state_dict())
+    recompute_long_inputs(quick)
+    batch = [example("five", length, length) for length in (9, 450, 120, 90)]
+    assert batch_loss(quick, batch) == pytest.approx(batch_loss(exact, batch), rel=0.01)
+    ours, theirs = (torch.cat([gradient.flatten() for gradient in gradients(each)]) for each in (quick, exact))
+    assert (quick.dtype, ours.dtype) == (torch.bfloat16, torch.float32)
+    assert torch.cosine_similarity(ours, theirs, dim=0) > 0.98
 
 
 def test_an_interrupted_run_goes_on_to_the_same_losses(model, tmp_path):

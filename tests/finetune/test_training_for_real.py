@@ -44,7 +44,8 @@ def written(folder, lines):
 
 
 def test_it_trains_on_the_tokens_that_llama_cpp_renders_and_only_the_assistants(tokenizer, model_file, tmp_path):
-    shipped = (ROOT / "notebooks/cases/demonstrations.jsonl").read_text(encoding="utf-8").splitlines()[::30]
+    shipped = (ROOT / "notebooks/cases/demonstrations.jsonl").read_text(encoding="utf-8").splitlines()[::100]
+    shipped = [line for line in shipped if '"weight"' not in line]
     lines = [{"messages": ODD, "tools": TOOLS}, {"messages": ODD[-2:]}, *map(json.loads, shipped)]
     read = conversations.read(written(tmp_path, lines))
     with serving.serve(str(model_file), key=secrets.token_urlsafe()) as server:

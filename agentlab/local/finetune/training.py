@@ -1,4 +1,4 @@
-"""The training loop: LoRA on every linear layer, with a checkpoint from which an interrupted run goes on."""
+"""The training loop: LoRA on the linear layers, with a checkpoint from which an interrupted run goes on."""
 
 import io
 import math
@@ -16,13 +16,16 @@ from tqdm import tqdm
 
 from agentlab.errors import UserError
 from agentlab.files import replace_file
+from agentlab.local.finetune import attention
 from agentlab.local.finetune.examples import Example, groups
 from agentlab.local.finetune.gradients import ROW, batch_loss, recompute_long_inputs
 
 RANK, WARMUP_STEPS = 16, 3
+LINEAR_LAYERS = ["q_proj", "k_proj", "v_proj", "o_proj", "input_linear", "output_linear"]
 CHECKPOINT_SECONDS = 20
 # For the estimates. They were fitted to the course's model on a CPU.
-OPERATIONS_A_WEIGHT, FIXED_BYTES, BYTES_A_TOKEN = 5.8, 1.2e9, 2.0e6
+OPERATIONS_A_WEIGHT = {torch.float32: 5.0, torch.bfloat16: 9.0}
+FIXED_BYTES, BYTES_A_TOKEN = 1.4e9, 2.0e6
 
 
 @dataclass
@@ -34,22 +37,33 @@ class History:
 
 
 def load(folder: Path, seed: int) -> Any:
-    """The base model with a new adapter, on a GPU if there is one."""
+    """The base model with a new adapter, on a GPU if there is one. The adapter is always kept in float32."""
     torch.manual_seed(seed)
-    base = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
-    model = peft.get_peft_model(base, peft.LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules="all-linear"))
-    return model.to(torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    device, options = torch.accelerator.current_accelerator(check_available=True), {"dtype": "float32"}
+    if not device and has_bfloat16():
+        options = {"dtype": "bfloat16", "attn_implementation": attention.NAME}
+    base = transformers.AutoModelForCausalLM.from_pretrained(folder, **options)
+    # The lowest quarter of the blocks gets no adapter, so the backward pass can stop above them.
+    upper = list(range(base.config.num_hidden_layers // 4, base.config.num_hidden_layers))
+    adapter = peft.LoraConfig(r=RANK, lora_alpha=2 * RANK, target_modules=LINEAR_LAYERS, layers_to_transform=upper)
+    return peft.get_peft_model(base, adapter).to(device or "cpu")
+
+
+def has_bfloat16() -> bool:
+    """Whether this CPU has instructions for it. On any other, it is much slower than float32."""
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 def estimate(model: Any, batches: list[list[Example]]) -> tuple[float, float]:
     """Seconds and bytes. The speed is that of a matrix product on this computer."""
-    matrix = torch.ones(1024, 1024, device=model.device)
+    matrix = torch.ones(1024, 1024, dtype=model.dtype, device=model.device)
     speed = 2 * 1024**3 / min(timeit.repeat(lambda: (matrix @ matrix)[0, 0].item(), number=1, repeat=5))
     lengths = [(shared, [len(each.tokens) - shared for each in group]) for b in batches for shared, group in groups(b)]
     tokens = sum(shared + sum(own) for shared, own in lengths)
     at_once = max((shared + max(ROW, *own) for shared, own in lengths), default=0)
     weights = model.num_parameters()
-    return tokens * weights * OPERATIONS_A_WEIGHT / speed, FIXED_BYTES + 4 * weights + BYTES_A_TOKEN * at_once
+    seconds = tokens * weights * OPERATIONS_A_WEIGHT[model.dtype] / speed
+    return seconds, FIXED_BYTES + model.dtype.itemsize * weights + BYTES_A_TOKEN * at_once
 
 
 class Trainer:
