@@ -1,15 +1,14 @@
 """What `agentlab finetune` checks before it trains, and how its input is collected. No model is needed."""
 
-import difflib
 import hashlib
 import json
 
 import pytest
 from helpers import ROOT, command, wire_call
 
-from agentlab.course.evaluation import GENERAL, HARDER, HELD_OUT, TASKS, UNSEEN
+from agentlab.course.evaluation import FINAL, FINAL_HARDER, GENERAL, HARDER, HELD_OUT, TASKS, UNSEEN
 from agentlab.errors import UserError
-from agentlab.evaluation import Task, evaluate, save_conversations
+from agentlab.evaluation import Task, evaluate, mentions, save_conversations
 from agentlab.local.finetune.conversations import read
 from agentlab.testing import asks_for, scripted
 from agentlab.toolbox import standard_tools
@@ -101,10 +100,18 @@ def test_runs_that_passed_become_a_file_and_a_failed_call_is_not_trained(tmp_pat
 
 
 def test_the_shipped_demonstrations_are_apart_from_every_test_set():
-    asked = [each["content"].casefold() for one in read(SHIPPED) for each in one.messages if each["role"] == "user"]
-    tested = [task.question.casefold() for task in [*TASKS, *HELD_OUT, *UNSEEN, *HARDER, *GENERAL]]
-    assert len(asked) > 600
-    assert {text: near for text in tested if (near := difflib.get_close_matches(text, asked, cutoff=0.9))} == {}
+    def pieces(text):
+        return {text.casefold()[start : start + 4] for start in range(max(1, len(text) - 3))}
+
+    tasks = [*TASKS, *HELD_OUT, *UNSEEN, *HARDER, *GENERAL, *FINAL, *FINAL_HARDER]
+    shipped = read(SHIPPED)
+    asked = {one.messages[0]["content"]: pieces(one.messages[0]["content"]) for one in shipped}
+    assert len(asked) > 3000
+    for task in tasks:
+        tested = pieces(task.question)
+        assert not [text for text, own in asked.items() if len(own & tested) > 0.85 * min(len(own), len(tested))]
+    from_memory = "\n".join(one.messages[1]["content"] for one in shipped if len(one.messages) == 2)
+    assert not [task.id for task in tasks if task.kind == "no-tool" and mentions(from_memory, task.answer[0])]
 
 
 def test_lesson_20s_report_is_of_the_shipped_demonstrations():
