@@ -71,6 +71,7 @@ def _train(args: argparse.Namespace, read: list[conversations.Conversation], bas
     os.environ.setdefault("OMP_NUM_THREADS", str(launcher.threads()))
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "64")  # torch keeps a kernel for each length of row, which fragments the memory
+    print(f"Turning {count(len(read), 'conversation')} into tokens.")
     import transformers
 
     transformers.logging.disable_progress_bar()
