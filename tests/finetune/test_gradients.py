@@ -19,9 +19,11 @@ def model(tmp_path, monkeypatch):
     monkeypatch.setattr(gradients, "LONG_INPUT", 200 * 32 * 4)  # 200 tokens
     sizes = {"vocab_size": 50, "hidden_size": 32, "shared_intermediate_size": 48, "num_hidden_layers": 4}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "position_embedding_type": "rope", "mamba_n_heads": 4}
+    scales = {"initializer_range": 0.3, "attention_multiplier": 1 / 8}  # unscaled attention would amplify rounding
     config = transformers.GraniteMoeHybridConfig(
-        **sizes, **heads, layer_types=["attention"] * 4, num_local_experts=0, initializer_range=0.3
+        **sizes, **heads, **scales, layer_types=["attention"] * 4, num_local_experts=0
     )
+    torch.manual_seed(0)
     transformers.GraniteMoeHybridForCausalLM(config).save_pretrained(tmp_path)
     model = training.load(tmp_path, seed=0)
     for weight in model.parameters():
