@@ -7,6 +7,7 @@ its answer (`say`). The calls are really run, so every result and error in a dem
 which the model sees but does not learn to make. A `?` marks a correct call that may fail.
 """
 
+import difflib
 import itertools
 import json
 import random
@@ -26,22 +27,26 @@ from agentlab.toolbox.calculator import calculate
 SCRIPTS = Path(__file__).with_name("scripts")
 FILE = Path(__file__).parents[1] / "notebooks/cases/demonstrations.jsonl"
 TESTS = [*TASKS, *HELD_OUT, *UNSEEN, *HARDER, *GENERAL, *FINAL, *FINAL_HARDER]
-MAX_OVERLAP = 0.8
+MAX_OVERLAP, MAX_SIMILARITY = 0.8, 0.9
 
 
 def trigrams(text: str) -> set[str]:
     return {text.casefold()[start : start + 3] for start in range(max(1, len(text) - 2))}
 
 
-TESTED = [trigrams(task.question) for task in TESTS]
+QUESTIONS = [task.question.casefold() for task in TESTS]
+TESTED = [trigrams(question) for question in QUESTIONS]
 FACTS = [fact for task in TESTS if task.kind == "no-tool" for fact in task.answer]
 
 
 def gives_a_test_away(script: Json) -> bool:
-    """One question is nearly contained in the other, or an answer from memory states a fact that is tested."""
+    """One question nearly equals or contains the other, or an answer from memory states a fact that is tested."""
     asked = trigrams(script["ask"])
-    is_near = any(len(asked & tested) > MAX_OVERLAP * min(len(asked), len(tested)) for tested in TESTED)
-    return is_near or (not script.get("calls") and any(mentions(script["say"], fact) for fact in FACTS))
+    return (
+        any(len(asked & tested) > MAX_OVERLAP * min(len(asked), len(tested)) for tested in TESTED)
+        or bool(difflib.get_close_matches(script["ask"].casefold(), QUESTIONS, cutoff=MAX_SIMILARITY))
+        or (not script.get("calls") and any(mentions(script["say"], fact) for fact in FACTS))
+    )
 
 
 def filled(text: str, script: Json) -> str:
@@ -87,10 +92,10 @@ def main() -> None:
         prepare(workspace, script.get("files", {}))
         called = [name.lstrip("!?") for name, *_ in script.get("calls", [])]
         # Some have only the five standard tools, so that the model does not depend on one list.
-        has_editing = any(tool.name in called for tool in editing) or chance.random() < 0.65
+        has_editing = any(tool.name in called for tool in editing) or chance.random() < 0.5
         conversation = demonstrate(script, standard + editing if has_editing else standard)
-        # An answer after one call is quickly learnt, so training skips half of those, to save time.
-        if len(called) == 1 and chance.random() < 0.5:
+        # An answer after one call is quickly learnt, so training skips most of those, to save time.
+        if len(called) == 1 and chance.random() < 0.7:
             conversation["messages"][-1]["weight"] = 0
         lines.append(json.dumps(conversation, ensure_ascii=False, separators=(",", ":")) + "\n")
     FILE.write_bytes("".join(lines).encode("utf-8"))

@@ -112,8 +112,7 @@ def test_the_shipped_demonstrations_are_apart_from_every_test_set():
         tested = pieces(task.question)
         assert not [text for text, own in asked.items() if len(own & tested) > 0.85 * min(len(own), len(tested))]
     folded = [text.casefold() for text in asked]
-    near = [task.question for task in tasks if difflib.get_close_matches(task.question.casefold(), folded, cutoff=0.9)]
-    assert near == ["What is 17% of 2350?"]  # the recorded model saw this with 2,340. Lesson 20 does not score it.
+    assert not [task.id for task in tasks if difflib.get_close_matches(task.question.casefold(), folded, cutoff=0.9)]
     from_memory = "\n".join(one.messages[1]["content"] for one in shipped if len(one.messages) == 2)
     assert not [task.id for task in tasks if task.kind == "no-tool" and mentions(from_memory, task.answer[0])]
 
