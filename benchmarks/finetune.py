@@ -29,7 +29,7 @@ def ours(base: Path, batches: list[list[Example]], scratch: Path) -> tuple[float
 
 def theirs(base: Path, batches: list[list[Example]], scratch: Path) -> tuple[float, list[float]]:
     """One conversation at a time, so that it pads nothing, and with no gradient checkpointing, which is slower."""
-    rows = [{"input_ids": each.tokens, "completion_mask": each.trained} for batch in batches for each in batch]
+    rows = [{"input_ids": list(each.tokens), "completion_mask": each.trained} for batch in batches for each in batch]
     batching = {"per_device_train_batch_size": 1, "gradient_accumulation_steps": BATCH_SIZE, "max_steps": STEPS}
     order = {"shuffle_dataset": False, "train_sampling_strategy": "sequential", "max_length": None}
     speed = {"gradient_checkpointing": False, "bf16": training.has_bfloat16(), "use_cpu": True}

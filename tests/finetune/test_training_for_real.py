@@ -56,7 +56,7 @@ def test_it_trains_on_the_tokens_that_llama_cpp_renders_and_only_the_assistants(
             text = client.post("/apply-template", json=line | {"messages": line["messages"][:last]}).json()["prompt"]
             assert examples.render(tokenizer, conversation, last, prompt=True) == text
             tokens = client.post("/tokenize", json={"content": text}).json()["tokens"]
-            assert examples.encode(tokenizer, conversation).tokens[: len(tokens)] == tokens
+            assert list(examples.encode(tokenizer, conversation).tokens[: len(tokens)]) == tokens
     odd = examples.encode(tokenizer, read[0])
     learnt = tokenizer.decode([token for token, trained in zip(odd.tokens, odd.trained, strict=True) if trained])
     assert learnt.startswith("Looking.\n<tool_call>") and learnt.endswith(

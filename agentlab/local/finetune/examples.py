@@ -2,6 +2,8 @@
 
 import json
 import random
+from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ HELD_OUT_SHARE, MAX_HELD_OUT = 0.05, 32
 
 @dataclass(frozen=True)
 class Example:
-    tokens: list[int]
+    tokens: Sequence[int]
     trained: list[bool]  # for each token, whether the model learns to write it
     opening: str  # the same for all examples that have the same tools and system prompt
 
@@ -42,7 +44,8 @@ def encode(tokenizer: Any, conversation: Conversation) -> Example | None:
         is_written[start:end] = b"\1" * (end - start)
     system = [message for message in conversation.messages[:1] if message["role"] == "system"]
     trained = [bool(is_written[start]) for start, _ in encoded.offset_mapping]
-    return Example(encoded.input_ids, trained, json.dumps([conversation.tools, system]))
+    tokens = array("i", encoded.input_ids)  # a list would take several times the memory
+    return Example(tokens, trained, json.dumps([conversation.tools, system]))
 
 
 def encode_all(tokenizer: Any, conversations: list[Conversation], file: Path) -> list[Example]:

@@ -26,7 +26,7 @@ def save_merged(model: Any, base: Path, scratch: Path) -> None:
 
 def first_reply(file: Path, example: Example) -> str:
     """How the file answers this conversation's opening. A model that has overflowed gives no probabilities."""
-    prompt = example.tokens[: example.trained.index(True)]
+    prompt = list(example.tokens[: example.trained.index(True)])
     with serving.serve(str(file), key=secrets.token_urlsafe(32)) as server:
         body = {"prompt": prompt, "max_tokens": TRIAL_TOKENS, "logprobs": 1}
         headers = {"Authorization": f"Bearer {server.key}"}
